@@ -1,0 +1,47 @@
+import { join } from 'node:path'
+import { Command, Option } from 'clipanion'
+import { readDismissals, writeDismissals } from '../engine/findings.js'
+import { UserError } from '../support/errors.js'
+import { suggest } from '../support/suggest.js'
+import { RunCommand } from './archive-command.js'
+
+export class DismissCommand extends RunCommand {
+  static override paths = [['dismiss']]
+  static override usage = Command.Usage({
+    description: 'Record that a finding is wrong or accepted',
+    details: 'It goes into unison.dismissals.json, which you can commit. Building again then costs no call.',
+    examples: [['Dismiss a finding', '$0 dismiss F1 --reason "The caller checks this"']],
+  })
+
+  reason = Option.String('--reason', { description: 'Why the finding does not hold' })
+  ids = Option.Rest({ name: 'findings', required: 1 })
+
+  async execute(): Promise<number> {
+    const reason = this.reason?.trim()
+    if (!reason) throw new UserError('A dismissal needs a reason.', `unison dismiss ${this.ids.join(' ')} --reason "…"`)
+    const { archive, record } = await this.select()
+    const { findings, summary, dismissalsFile } = record
+    const chosen = this.ids.map((id) => {
+      const finding = findings.find((each) => each.id === id.toUpperCase())
+      if (!finding)
+        throw new UserError(
+          `The run ${summary.run} has no finding ${id}. ${suggest(
+            id,
+            findings.map((each) => each.id),
+          )}`,
+          'unison runs',
+        )
+      return finding
+    })
+    const path = join(archive.repository.root, dismissalsFile)
+    const added = chosen.map(({ fingerprint, file, message }) => ({ fingerprint, file, message, reason }))
+    writeDismissals(path, [
+      ...new Map([...readDismissals(path), ...added].map((each) => [each.fingerprint, each])).values(),
+    ])
+    this.screen.say(
+      `Dismissed ${chosen.map(({ id }) => id).join(', ')} in ${dismissalsFile}.`,
+      `Next: ${summary.command}`,
+    )
+    return 0
+  }
+}

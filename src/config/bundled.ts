@@ -1,0 +1,17 @@
+// The only file in src/ that knows the bundled plugins. Each is loaded when something first asks for it.
+import type { Runtime } from '../agents/runtime.js'
+
+/** In the order in which `runtime: 'auto'` tries them. */
+export const bundledRuntimes: Record<string, () => Promise<Runtime>> = {
+  claude: async () => (await import('../../plugins/runtimes/claude.js')).claude,
+  codex: async () => (await import('../../plugins/runtimes/codex.js')).codex,
+  command: async () => (await import('../../plugins/runtimes/command.js')).command,
+}
+
+/** What a config gets when it imports this package. */
+export async function bundledModules(): Promise<Record<string, unknown>> {
+  return {
+    'unison-build': await import('../index.js'),
+    'unison-build/plugin': await import('../plugin.js'),
+  }
+}

@@ -1,0 +1,21 @@
+import type { Decision, Question } from './kind.js'
+
+export interface BuildOptions {
+  targets: string[]
+  /** What came after `--`. */
+  args: string[]
+  params: Record<string, string>
+  base?: string | undefined
+  at?: string | undefined
+  jobs: number
+  keepGoing: boolean
+  skipFailed: boolean
+  isDryRun: boolean
+  force: boolean
+  /** How long to sit out a usage limit, in milliseconds. */
+  wait?: number | undefined
+  /** The command that builds the same again. */
+  command: string
+  /** Puts a question to the person at the terminal, if there is one. */
+  askPerson?: ((stage: string, question: Question, signal: AbortSignal) => Promise<Decision | undefined>) | undefined
+}

@@ -1,0 +1,115 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Declaration } from '../files/declared-outputs.js'
+import { filterListing } from '../files/listing.js'
+import type { Objects } from '../git/objects.js'
+import { declarationsOf } from '../graph/outputs.js'
+import type { Store } from '../store/store.js'
+import { once } from '../support/collections.js'
+import { digestData } from '../support/digest.js'
+import { readRecord, writeRecord } from '../support/disk.js'
+import type { Job } from './job.js'
+import type { Outputs, Tally } from './outcome.js'
+import type { Session } from './session.js'
+import type { Tree } from './tree.js'
+import { keyedFiles } from './trees.js'
+
+/** A stage that passed, and what it was asked. */
+export interface Done {
+  request: string
+  outputs: Outputs
+  types: Tally['types']
+  /** A verdict holds only for the very tree that was judged. */
+  isVerdict: boolean
+  yieldsChange: boolean
+}
+
+/** What a run leaves for `unison apply` to file under the tree that it produces. */
+export interface Receipt {
+  stages: Record<string, Done>
+  /** The files that do not count as part of a tree. */
+  ownFiles: string[]
+  declarations: Declaration[]
+}
+
+// None of these changes what a task is.
+const INCIDENTAL = ['rounds', 'protect', 'only', 'inputs', 'allowEmpty', 'checkFirst']
+
+const receiptsDirectory = (store: Store) => join(store.directory, 'receipts')
+
+export async function receiptPath(
+  store: Store,
+  objects: Objects,
+  tree: string,
+  ownFiles: Set<string>,
+): Promise<string> {
+  const files = filterListing(await objects.list(tree), (path) => !ownFiles.has(path))
+  return join(receiptsDirectory(store), `${keyedFiles(files).id}.json`)
+}
+
+/**
+ * Applying a change makes a new tree, on which every key is new. A receipt says that on that tree the work which led
+ * to it is done, so that it is not done a second time.
+ */
+export class Receipts {
+  readonly #session: Session
+  readonly #done = new Map<string, Done>()
+
+  constructor(session: Session) {
+    this.#session = session
+  }
+
+  async find(job: Pick<Job, 'name' | 'stage' | 'tree' | 'judging'>, request: string): Promise<Done | undefined> {
+    const { trees, options, plan } = this.#session
+    const isForced = options.force && plan.named.has(job.stage.name)
+    if (isForced || job.judging || job.tree?.id !== trees.snapshot.id) return undefined
+    const done = (await this.#stored()).get(job.name)
+    return done?.request === request ? done : undefined
+  }
+
+  requestOf({ stage, definition, values, item }: Job): string {
+    const { agents } = this.#session.project
+    const isVerdict = stage.traits.followsTree
+    // A task is done whichever agent did it. A verdict is one reviewer's, on one range.
+    const counts = ([key]: [string, unknown]) =>
+      !INCIDENTAL.includes(key) && (isVerdict || stage.kind.fields[key] !== 'agent')
+    const judges = isVerdict && [
+      stage.agents.map((name) => agents.get(name)),
+      this.#session.options.base,
+      [...this.#session.findings.dismissals()],
+    ]
+    return digestData([
+      stage.kindName,
+      Object.fromEntries(Object.entries(definition).filter(counts)),
+      values,
+      item,
+      judges,
+    ])
+  }
+
+  note(name: string, done: Done): void {
+    this.#done.set(name, done)
+  }
+
+  /** Leaves out any change that is not in the offered tree. */
+  save(offered: Tree): void {
+    const { runs, id, project } = this.#session
+    const included = new Set(offered.changes.map(({ stage }) => stage))
+    const stages = Object.fromEntries(
+      [...this.#done].filter(([name, done]) => !done.yieldsChange || included.has(name)),
+    )
+    const declarations = [...project.stages.values()].flatMap(declarationsOf)
+    writeRecord(runs.path(id, 'receipt.json'), {
+      stages,
+      declarations,
+      ownFiles: [...project.ownFiles],
+    } satisfies Receipt)
+  }
+
+  readonly #stored = once(async (): Promise<Map<string, Done>> => {
+    const { store, objects, trees, project } = this.#session
+    if (!existsSync(receiptsDirectory(store))) return new Map()
+    const receipt = readRecord<Receipt>(await receiptPath(store, objects, trees.snapshot.id, project.ownFiles))
+    return new Map(Object.entries(receipt?.stages ?? {}))
+  })
+}

@@ -1,0 +1,81 @@
+import { createHash } from 'node:crypto'
+import { closeSync, fstatSync, openSync, readlinkSync, readSync, type Stats } from 'node:fs'
+import { unlessMissing } from '../support/errors.js'
+import { type FileState, type Listing, MODES } from './listing.js'
+import type { Scan } from './walk.js'
+
+const chunk = Buffer.allocUnsafe(1 << 20)
+
+// Files are named as git names blobs, so that a folder and a git tree with the same content give the same key.
+const startBlob = (size: number) => createHash('sha1').update(`blob ${size}\0`)
+
+export const hashBytes = (bytes: Uint8Array): string => startBlob(bytes.length).update(bytes).digest('hex')
+
+/** Hashes a file in constant memory, showing each chunk to `inspect` on the way. */
+export function hashFile(path: string, inspect?: (bytes: Buffer) => void): string {
+  const descriptor = openSync(path, 'r')
+  try {
+    const hash = startBlob(fstatSync(descriptor).size)
+    for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk)) {
+      hash.update(chunk.subarray(0, size))
+      inspect?.(chunk.subarray(0, size))
+    }
+    return hash.digest('hex')
+  } finally {
+    closeSync(descriptor)
+  }
+}
+
+export function stateOnDisk(path: string, stats: Stats): FileState {
+  if (stats.isSymbolicLink()) return `${MODES.link} ${hashBytes(readlinkSync(path, 'buffer'))}`
+  return `${stats.mode & 0o100 ? MODES.executable : MODES.file} ${hashFile(path)}`
+}
+
+export type KnownFile = [changed: number, modified: number, size: number, inode: number, state: FileState]
+
+/**
+ * True if a later write must move this timestamp. File clocks tick coarsely, so a file that was written just
+ * now can be written again without a trace. Whole seconds suggest a file system that keeps nothing finer.
+ */
+export const isSettled = (changedAt: number, now: number): boolean =>
+  now - changedAt > (changedAt % 1000 === 0 ? 2000 : 20)
+
+/** Hashes the files of one folder tree, and skips those whose stat data shows them unchanged. */
+export class Hasher {
+  readonly #root: string
+  readonly known: Map<string, KnownFile>
+  hasLearned = false
+
+  constructor(root: string, known: Map<string, KnownFile> = new Map()) {
+    this.#root = root
+    this.known = known
+  }
+
+  listing(scan: Scan): Listing {
+    const listing: Listing = new Map()
+    for (const [path, stats] of scan) {
+      const state = this.#state(path, stats)
+      if (state) listing.set(path, state)
+    }
+    return listing
+  }
+
+  #state(path: string, stats: Stats): FileState | undefined {
+    const known = this.known.get(path)
+    if (
+      known?.[0] === stats.ctimeMs &&
+      known[1] === stats.mtimeMs &&
+      known[2] === stats.size &&
+      known[3] === stats.ino
+    ) {
+      return known[4]
+    }
+    const canTrust = isSettled(stats.ctimeMs, Date.now())
+    const state = unlessMissing(() => stateOnDisk(`${this.#root}/${path}`, stats))
+    if (state && canTrust) {
+      this.known.set(path, [stats.ctimeMs, stats.mtimeMs, stats.size, stats.ino, state])
+      this.hasLearned = true
+    }
+    return state
+  }
+}

@@ -1,0 +1,90 @@
+import { existsSync } from 'node:fs'
+import { ancestorsOf } from '../files/globs.js'
+import { isSubmodule, type Listing } from '../files/listing.js'
+import { checkedName, statPath } from '../files/walk.js'
+import { UserError } from '../support/errors.js'
+import { shellWord } from '../support/words.js'
+import { Git, nulSeparated } from './git.js'
+
+/** Decides, from the sorted tracked paths, which untracked files stay out of a tree. */
+export type Exclusion = (tracked: string[]) => (path: string) => boolean
+
+export interface IndexContent {
+  files: Listing
+  /** Entries that git has been told not to look at, or that are in conflict. */
+  unwatched: string[]
+}
+
+export async function readIndex(git: Git): Promise<IndexContent> {
+  const content: IndexContent = { files: new Map(), unwatched: [] }
+  for (const line of await git.fields(['ls-files', '-z', '-v', '--stage'])) {
+    const tab = line.indexOf('\t')
+    const path = line.slice(tab + 1)
+    content.files.set(path, line.slice(2, tab - 2))
+    if (line[0] === 'H') continue
+    // A file outside a sparse checkout is absent, not deleted.
+    const isSparse = line[0]?.toUpperCase() === 'S' && !statPath(`${git.directory}/${path}`)
+    if (!isSparse) content.unwatched.push(path)
+  }
+  return content
+}
+
+export const untrackedFiles = (git: Git): Promise<string[]> =>
+  git.fields(['ls-files', '-z', '--others', '--exclude-standard'])
+
+/** Tracked files whose stat data no longer matches the index. */
+export const touchedFiles = (git: Git): Promise<string[]> =>
+  git.fields(['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'])
+
+/** Writes a folder as a git tree, through the private index that `git` is set up with. */
+export async function captureTree(git: Git, exclusion: Exclusion): Promise<string> {
+  const [{ files, unwatched }, touched, untracked] = await Promise.all([
+    readIndex(git),
+    touchedFiles(git),
+    untrackedFiles(git),
+  ])
+  await refuseDirtySubmodules(git.directory, files)
+  const isExcluded = exclusion([...files.keys()].sort())
+  // A name that ends in a slash is a repository of its own, which a tree cannot hold.
+  const added = untracked.filter((path) => !path.endsWith('/') && !isExcluded(path))
+  const paths = [...unwatched, ...touched, ...added].map((path) => checkedName(git.directory, path))
+  if (unwatched.length > 0) await forget(git, unwatched, files)
+  // Removing first lets a folder take a file's place, and a link a folder's.
+  const present = new Set(presentPaths(git.directory, paths, files))
+  await update(
+    git,
+    ['--force-remove'],
+    paths.filter((path) => !present.has(path)),
+  )
+  await update(git, ['--add', '--remove', '--replace'], [...present])
+  return git.text(['write-tree'])
+}
+
+async function update(git: Git, flags: string[], paths: string[]): Promise<void> {
+  if (paths.length > 0) await git.run(['update-index', ...flags, '-z', '--stdin'], { input: nulSeparated(paths) })
+}
+
+/** Enters the paths afresh, without their flags and their stat data, so that git reads them again. */
+async function forget(git: Git, paths: string[], files: Listing): Promise<void> {
+  await git.run(['update-index', '-z', '--index-info'], {
+    input: nulSeparated(paths.map((path) => `${files.get(path)}\t${path}`)),
+  })
+}
+
+function presentPaths(root: string, paths: string[], files: Listing): string[] {
+  return paths.filter((path) => {
+    const stats = statPath(`${root}/${path}`)
+    if (!stats || ancestorsOf(path).some((folder) => statPath(`${root}/${folder}`)?.isSymbolicLink())) return false
+    return stats.isFile() || stats.isSymbolicLink() || isSubmodule(files.get(path) ?? '')
+  })
+}
+
+async function refuseDirtySubmodules(root: string, files: Listing): Promise<void> {
+  for (const [path, state] of files) {
+    if (!isSubmodule(state) || !existsSync(`${root}/${path}/.git`)) continue
+    if (await new Git(`${root}/${path}`).text(['status', '--porcelain', '--untracked-files=normal'])) {
+      const message = `The submodule ${path} has uncommitted changes, which a tree cannot hold. Commit or stash them.`
+      throw new UserError(message, `git -C ${shellWord(`${root}/${path}`)} status`)
+    }
+  }
+}
