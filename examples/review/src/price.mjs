@@ -1,0 +1,1 @@
+export const cents = (price) => Math.round(Number(price) * 100)
