@@ -2,7 +2,7 @@ import type { Limits } from '../config/settings.js'
 import { halted } from '../engine/outcome.js'
 import { type Ledger, type LedgerLine, localDate } from '../store/ledger.js'
 import { sum } from '../support/collections.js'
-import { isUserError, messageOf } from '../support/errors.js'
+import { isDiskFull, isUserError, messageOf } from '../support/errors.js'
 import { formatUsd, type Usage } from './usage.js'
 
 const NEAR = 0.8
@@ -98,6 +98,7 @@ export class Budget {
         return work(date)
       })
     } catch (error) {
+      if (isDiskFull(error)) throw error
       throw isUserError(error) || 'code' in (error as object) ? halted('ledger', messageOf(error)) : error
     }
   }

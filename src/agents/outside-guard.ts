@@ -2,8 +2,9 @@ import { chmodSync, cpSync, lstatSync, mkdirSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { stateOnDisk } from '../files/hasher.js'
 import { sizeOf, statPath } from '../files/walk.js'
+import { isLocked, type Release, tryToLock, withLock } from '../store/lock.js'
 import { unique } from '../support/collections.js'
-import { namesIn, remove } from '../support/disk.js'
+import { isWithin, namesIn, readRecord, remove, writeRecord } from '../support/disk.js'
 import { UserError, unlessMissing } from '../support/errors.js'
 
 const LARGEST = 200_000_000
@@ -16,6 +17,7 @@ export class OutsideGuard {
   #roots: string[] = []
   #calls = 0
   #restores = 0
+  #release: Release | undefined
 
   constructor(paths: string[], directory: string, run: string) {
     this.#paths = paths
@@ -35,13 +37,67 @@ export class OutsideGuard {
   }
 
   /** Calls that overlap share one copy, or the second would save what the first had already changed. */
-  enter(): void {
-    if (this.#calls === 0 && this.#paths.length > 0) this.#save()
-    this.#calls++
+  async enter(): Promise<void> {
+    await this.#exclusively(async () => {
+      if (this.#calls === 0) await this.#save()
+      this.#calls++
+    })
   }
 
   /** Returns the paths that were put back. */
-  leave(): string[] {
+  async leave(): Promise<string[]> {
+    const restored = await this.#exclusively(async () => {
+      const changed = this.#restore()
+      if (--this.#calls > 0) return changed
+      remove(this.#saved)
+      this.#release?.()
+      return changed
+    })
+    return restored ?? []
+  }
+
+  get #saved(): string {
+    return join(this.#directory, `${this.#run}.saved`)
+  }
+
+  /** The runs of a repository take turns, since they read each other's copies. */
+  async #exclusively<Value>(work: () => Promise<Value>): Promise<Value | undefined> {
+    if (this.#paths.length === 0) return undefined
+    mkdirSync(this.#directory, { recursive: true, mode: 0o700 })
+    chmodSync(this.#directory, 0o700)
+    return withLock(join(this.#directory, 'lock'), work)
+  }
+
+  async #save(): Promise<void> {
+    // Dotfiles are often links, and an edit through one lands in its target.
+    const resolved = (path: string) =>
+      (statPath(path)?.isSymbolicLink() && unlessMissing(() => realpathSync(path))) || path
+    this.#roots = unique(this.#paths.flatMap((path) => [path, resolved(path)]))
+    const large = this.#roots.find((root) => sizeOf(root) > LARGEST)
+    if (large) throw new UserError(`snapshots.paths: ${large} is over 200 MB, too much to copy before each call.`)
+    const others = await this.#copiesInUse()
+    remove(this.#saved)
+    for (const root of this.#roots) {
+      // Another run's agent may have changed it already.
+      const original = join(
+        others.find(({ roots }) => roots.some((other) => isWithin(root, other)))?.folder ?? '/',
+        root,
+      )
+      if (statPath(original)) copy(original, join(this.#saved, root))
+    }
+    this.#release = await tryToLock(inUseMark(this.#saved))
+    writeRecord(rootsFile(this.#saved), { roots: this.#roots })
+  }
+
+  async #copiesInUse(): Promise<{ folder: string; roots: string[] }[]> {
+    const folders = [...this.pendingCopies().values()]
+    const isInUse = await Promise.all(folders.map((folder) => isLocked(inUseMark(folder))))
+    return folders
+      .filter((_folder, index) => isInUse[index])
+      .map((folder) => ({ folder, roots: readRecord<{ roots: string[] }>(rootsFile(folder))?.roots ?? [] }))
+  }
+
+  #restore(): string[] {
     const changed = this.#roots.flatMap((root) => differences(join(this.#saved, root), root))
     if (changed.length > 0) this.#restores++
     for (const path of changed) {
@@ -49,28 +105,12 @@ export class OutsideGuard {
       remove(path)
       if (statPath(join(this.#saved, path))) copy(join(this.#saved, path), path)
     }
-    if (--this.#calls === 0 && this.#roots.length > 0) remove(this.#saved)
     return changed
   }
-
-  get #saved(): string {
-    return join(this.#directory, `${this.#run}.saved`)
-  }
-
-  #save(): void {
-    // Dotfiles are often links, and an edit through one lands in its target.
-    const resolved = (path: string) =>
-      (statPath(path)?.isSymbolicLink() && unlessMissing(() => realpathSync(path))) || path
-    this.#roots = unique(this.#paths.flatMap((path) => [path, resolved(path)]))
-    mkdirSync(this.#directory, { recursive: true, mode: 0o700 })
-    chmodSync(this.#directory, 0o700)
-    for (const root of this.#roots.filter((path) => statPath(path))) {
-      if (sizeOf(root) > LARGEST)
-        throw new UserError(`snapshots.paths: ${root} is over 200 MB, too much to copy before each call.`)
-      copy(root, join(this.#saved, root))
-    }
-  }
 }
+
+const inUseMark = (saved: string) => join(saved, '.in-use')
+const rootsFile = (saved: string) => join(saved, '.roots.json')
 
 function isCopyable(path: string): boolean {
   const stats = statPath(path)

@@ -7,8 +7,12 @@ import type { AuditDecision } from '../report/events.js'
 import type { RuntimeEvent } from './runtime.js'
 
 // Where a shell takes the next word as a command: at the start, after an operator, or after a word that runs another.
-const COMMAND_START = String.raw`(?:^|[;&|(){\n\x60]|\b(?:then|do|else|env|exec|xargs|nohup|time|nice|command|eval)\s|\s-\w*c\s)`
-const LEAD_IN = String.raw`[\s'"\\]*(?:(?:\w+=\S*|-\S+)\s+)*(?:[^\s'"]*/)?`
+const RUNNERS = 'if|elif|while|until|then|do|else|env|exec|xargs|nohup|setsid|time|timeout|nice|command(?! -[vV])|eval'
+const COMMAND_START = String.raw`(?:^|[;&|(){!\n\x60]|\b(?:${RUNNERS})\s|\b(?:ba|da|k|z)?sh(?: -\S+)* -\w*c\s)`
+// Assignments, options and numbers may stand before the command's name, and so may its folder.
+const LEAD_IN = String.raw`[ \t'"\\]*(?:(?:\w+=\S*|-\S+|\d[\d.]*[smhd]?)[ \t]+)*(?:[^\s'"]*/)?`
+// Options may stand between a command's words, as in `git -C folder push`.
+const GAP = String.raw`\s+(?:-\S+\s+(?:[^\s;&|-][^\s;&|]*\s+)?)*`
 
 /** Judges what an agent does by its operation, the scope of its path, and its command. */
 export class RiskPolicy {
@@ -27,7 +31,7 @@ export class RiskPolicy {
         .trim()
         .split(/\s+/)
         .map((word) => word.replace(/\W/g, '\\$&'))
-      return [command, new RegExp(`${COMMAND_START}${LEAD_IN}${words.join('\\s+')}(?![\\w.-])`)]
+      return [command, new RegExp(`${COMMAND_START}${LEAD_IN}${words.join(GAP)}(?![\\w.-])`)]
     })
   }
 

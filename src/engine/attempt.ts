@@ -19,6 +19,7 @@ import { type Job, valueEnvironment } from './job.js'
 import type { AgentRequest } from './kind.js'
 import type { Lease } from './lease.js'
 import { halted, upstreamProductions } from './outcome.js'
+import { storageHalt } from './session.js'
 import type { Tree } from './tree.js'
 
 export interface Order {
@@ -84,13 +85,16 @@ export class Attempt {
       tree: startFrom.id,
       brought: [...lease.brought],
     }
-    if (this.#access === 'write') slot.update({ unsaved })
+    if (this.#access === 'write') {
+      slot.update({ unsaved })
+      session.hasWritten = true
+    }
     const criticalWrites = this.#risk.watch(lease.root)
     const startedAt = performance.now()
     let restored: string[] = []
-    session.outside.enter()
-    const { result, usage, violation } = await this.#converse(lease).finally(() => {
-      restored = session.outside.leave()
+    await session.outside.enter()
+    const { result, usage, violation } = await this.#converse(lease).finally(async () => {
+      restored = await session.outside.leave()
       session.checkout.forget()
     })
     const milliseconds = performance.now() - startedAt
@@ -188,7 +192,8 @@ export class Attempt {
       slot.update({ unsaved: undefined })
       return left
     } catch (error) {
-      throw halted('storage', `The agent's work could not be saved, and is still in ${lease.root}\n${messageOf(error)}`)
+      const whereabouts = `The agent's work is still in ${lease.root}, and the next build saves it to a ref.`
+      throw halted('storage', `${storageHalt(error).message}\n${whereabouts}`)
     }
   }
 

@@ -14,7 +14,7 @@ import { type Keyed, keyed } from './cache.js'
 import { type Job, keyedValues } from './job.js'
 import type { AgentRequest, Answer } from './kind.js'
 import { halted } from './outcome.js'
-import { attemptWithRetries, haltFor, isProviderDown } from './retries.js'
+import { attemptWithRetries, haltFor, isProviderDown, RESUMED } from './retries.js'
 import type { Tree } from './tree.js'
 import { keyedFiles } from './trees.js'
 
@@ -162,7 +162,7 @@ export class Call {
         installed,
         startFrom,
         reason,
-        prompt: await this.#prompt(installed),
+        prompt: (await this.#prompt(installed)) + (startFrom.id === origin.id ? '' : `\n\n${RESUMED}`),
       }
       const attempt = await attemptWithRetries(order, successor !== undefined)
       if (attempt.type === 'answer') return this.#keep(work, { ...order, startFrom: origin }, attempt)
@@ -208,7 +208,6 @@ export class Call {
     const words = redactor.knownValues({ text: answer.text, json: answer.json, denials })
     const result = { ...words, id: randomUUID(), note, delta, touched: touched.map(({ path }) => path) }
     if (isFinal?.(result.json) ?? true) cache.put(work, { result, reason, milliseconds, usage, blobs: delta.blobs })
-    if (access === 'write') session.hasWritten = true
     for (const plugin of session.project.plugins.all) {
       await plugin.afterCall?.(
         { run: session.id, stage: name, agent: installed.agent, access, prompt },

@@ -8,7 +8,7 @@ import { halted, type StageEnded } from './outcome.js'
 
 const LONGEST_PAUSE = 15 * 60_000
 
-const RESUMED =
+export const RESUMED =
   'An earlier try at this was cut off. What it had edited is already in place: check it, and go on from there.'
 
 /** Tries a call until it has an answer or a failure that will not pass. Failed tries cost no round. */
@@ -31,7 +31,7 @@ export async function attemptWithRetries(order: Order, canFallBack: boolean): Pr
     })
     await sleep(pause, undefined, { signal: job.session.signal }).catch(() => job.session.signal.throwIfAborted())
     const notes = [
-      attempt.tree.id !== startFrom.id && RESUMED,
+      attempt.tree.id !== startFrom.id && !order.prompt.endsWith(RESUMED) && RESUMED,
       kind === 'invalid-answer' && `## Your last answer was refused\n${message} Answer again.`,
     ]
     next = {

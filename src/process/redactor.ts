@@ -1,4 +1,4 @@
-import { mapStrings } from '../support/collections.js'
+import { isRecord, mapStrings } from '../support/collections.js'
 
 const MASK = '[redacted]'
 
@@ -21,6 +21,9 @@ const KEY_FORMATS = [
   /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\s\S]{0,12000}?-----END [A-Z ]*PRIVATE KEY-----|[A-Za-z\d+/=\s\\]*)/,
 ].map((format) => format.source)
 
+// A key may also follow a colour code, an escape in a JSON event or one in a URL, where there is no word boundary.
+const KEY_START = String.raw`(?:\b|(?<=\[[\d;]{0,20}[mK]|\\[nrt]|%[\dA-F]{2}))`
+
 const keyFormats = new RegExp(KEY_FORMATS.join('|'))
 
 export const holdsKeyFormat = (text: string): boolean => keyFormats.test(text)
@@ -28,10 +31,17 @@ export const holdsKeyFormat = (text: string): boolean => keyFormats.test(text)
 // Masking "postgres" or "true" wherever it stands would ruin ordinary text, and would give the value away.
 const isWorthHiding = (value: string) => value.length >= 6 && !/^([A-Za-z][a-z]{0,9}|\d{1,8})$/.test(value)
 
+interface Patterns {
+  values: RegExp | undefined
+  all: RegExp
+  /** Matches wherever `all` does. It does not look behind, which makes it far quicker on text with no secret. */
+  suspects: RegExp
+}
+
 /** Hides the values of secret-looking variables, and keys in well-known formats. */
 export class Redactor {
   readonly #values = new Set<string>()
-  #patterns: { values: RegExp | undefined; all: RegExp } | undefined
+  #patterns: Patterns | undefined
 
   learn(variables: Record<string, string | undefined>): void {
     for (const [name, value = ''] of Object.entries(variables)) {
@@ -43,12 +53,15 @@ export class Redactor {
     }
   }
 
-  get pattern(): RegExp {
-    return this.#compiled().all
+  /** Where the secrets in a text lie. */
+  find(text: string): RegExpExecArray[] {
+    const { all, suspects } = this.#compiled()
+    return suspects.test(text) ? [...text.matchAll(all)] : []
   }
 
   text(text: string): string {
-    return text.replace(this.pattern, MASK)
+    const { all, suspects } = this.#compiled()
+    return suspects.test(text) ? text.replace(all, MASK) : text
   }
 
   data<Value>(value: Value): Value {
@@ -58,27 +71,36 @@ export class Redactor {
   /** Hides only what is known to be secret. For answers, which may rightly hold an example key. */
   knownValues<Value>(value: Value): Value {
     const { values } = this.#compiled()
-    return values ? (mapStrings(value, (text) => text.replace(values, MASK)) as Value) : value
+    const hide = (part: unknown): unknown => {
+      if (typeof part === 'string') return values ? part.replace(values, MASK) : part
+      if (Array.isArray(part)) return part.map(hide)
+      // The agent chose the names too, and `data` passes over names.
+      return isRecord(part)
+        ? Object.fromEntries(Object.entries(part).map(([name, inner]) => [this.text(name), hide(inner)]))
+        : part
+    }
+    return hide(value) as Value
   }
 
   #add(value: string): void {
     if (!isWorthHiding(value) || this.#values.has(value)) return
-    // As it is, as bytes in a stream, and inside a JSON event.
-    for (const form of [value, JSON.stringify(value).slice(1, -1)]) {
+    const escaped = (text: string) => JSON.stringify(text).slice(1, -1)
+    // As it is, inside a JSON event, and inside a JSON answer in an event. Each also as bytes in a stream.
+    for (const form of [value, escaped(value), escaped(escaped(value))]) {
       this.#values.add(form).add(Buffer.from(form).toString('latin1'))
     }
     this.#patterns = undefined
   }
 
-  #compiled(): { values: RegExp | undefined; all: RegExp } {
+  #compiled(): Patterns {
     if (!this.#patterns) {
       const literals = [...this.#values]
         .sort((a, b) => b.length - a.length)
         .map((value) => value.replace(/[^\w\s]/g, '\\$&'))
       const values = literals.length > 0 ? new RegExp(literals.join('|'), 'g') : undefined
-      // A key may follow an escaped line break in a JSON event, where there is no word boundary.
-      const formats = KEY_FORMATS.map((format) => format.replace(/^\\b/, '(?:\\b|(?<=\\\\[nrt]))'))
-      this.#patterns = { values, all: new RegExp([...literals, ...formats].join('|'), 'g') }
+      const source = (start: string) =>
+        [...literals, ...KEY_FORMATS.map((format) => format.replace(/^\\b/, () => start))].join('|')
+      this.#patterns = { values, all: new RegExp(source(KEY_START), 'g'), suspects: new RegExp(source('')) }
     }
     return this.#patterns
   }
@@ -119,7 +141,7 @@ export class RedactingStream {
   /** A place in a very long line that no secret spans. */
   #safeCut(): number {
     const cut = this.#held.length - OVERLAP
-    for (const match of this.#held.matchAll(this.#redactor.pattern)) {
+    for (const match of this.#redactor.find(this.#held)) {
       if (match.index < cut && match.index + match[0].length > cut) return match.index + match[0].length
     }
     return cut

@@ -8,7 +8,7 @@ export function plain(text: string): string {
   return (text.includes('\u001b') ? stripVTControlCharacters(text) : text)
     .replace(/\r\n?/g, '\n')
     .replace(UNSAFE, '')
-    .replace(/^(\s*):(?=:)/gm, '$1: ')
+    .replace(/^([^\S\n\u2028\u2029]*):(?=:)/gm, '$1: ')
     .replace(/##(?=(vso)?\[)/g, '## ')
 }
 

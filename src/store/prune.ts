@@ -6,7 +6,7 @@ import { inheritedEnvironment, rebaseEnvironment } from '../process/environment.
 import { sum } from '../support/collections.js'
 import { namesIn, remove, withParent, writeAtomically } from '../support/disk.js'
 import { unlessMissing } from '../support/errors.js'
-import { type Inventory, type Item, takeInventory, totalBytes } from './inventory.js'
+import { bytesOf, type Inventory, type Item, takeInventory, totalBytes } from './inventory.js'
 import { tryToLock, withLock } from './lock.js'
 import { Runs, runStartTime } from './runs.js'
 import { Slot, type SlotServices } from './slot.js'
@@ -53,6 +53,8 @@ class Pruner {
   #live: string[] = []
   #safeBefore = 0
   #bytes = 0
+  /** What live runs hold in logs and worktrees. It can go when they end, so nothing that was paid for makes way for it. */
+  #busyBytes = 0
 
   constructor(services: SlotServices, options: PruneOptions) {
     this.#services = services
@@ -65,6 +67,7 @@ class Pruner {
     const inventory = takeInventory(this.#services.store)
     const before = totalBytes(inventory)
     this.#bytes = before
+    this.#busyBytes = bytesOf(inventory.runs.filter(({ id }) => this.#live.includes(id)))
     for (const blob of inventory.blobs) this.#blobs.set(blob.id, blob)
     for (const id of inventory.results.flatMap(({ blobs }) => blobs))
       this.#users.set(id, (this.#users.get(id) ?? 0) + 1)
@@ -72,8 +75,11 @@ class Pruner {
     // Going a little below the cap keeps the next run from measuring again.
     const target = before > this.#options.bytes ? this.#options.bytes * 0.9 : this.#options.bytes
     for (const { item, evict } of this.#candidates(inventory)) {
-      const isUnwanted = this.#bytes > target || item.usedAt < (this.#options.unusedSince ?? 0)
-      if (isUnwanted) this.#bytes -= await evict()
+      const counted = this.#bytes - ('isPaid' in item && item.isPaid ? this.#busyBytes : 0)
+      const isUnwanted = counted > target || item.usedAt < (this.#options.unusedSince ?? 0)
+      // Evicting a result also takes its blobs off the total, so the total must be read afterwards.
+      const freed = isUnwanted ? await evict() : 0
+      this.#bytes -= freed
     }
     this.#sweepLeftovers()
     writeAtomically(sizeFile(this.#services), `${this.#bytes}\n`)
@@ -139,7 +145,10 @@ class Pruner {
 
   async #evictWorktree({ id, bytes }: Item): Promise<number> {
     const slot = await Slot.take(this.#services, Number(id))
-    if (!slot) return 0
+    if (!slot) {
+      this.#busyBytes += bytes
+      return 0
+    }
     try {
       await slot.recover()
       tearDown(slot, this.#services.repository.root)
