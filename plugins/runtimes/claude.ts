@@ -1,8 +1,9 @@
 import type { Runtime, RuntimeCall } from 'unison-build/plugin'
+import { accessFlags } from './claude-permissions.js'
 import { type ClaudeEvent, ClaudeStream } from './claude-stream.js'
+import { withInstructions } from './instructions.js'
 
-const READ_TOOLS = ['Read', 'Grep', 'Glob']
-const WRITE_TOOLS = [...READ_TOOLS, 'Edit', 'Write', 'NotebookEdit', 'Bash']
+const INSTRUCTION_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'AGENTS.md']
 
 export const claude: Runtime = {
   executable: () => 'claude',
@@ -13,6 +14,7 @@ export const claude: Runtime = {
 
   async call(call) {
     const stream = new ClaudeStream(call)
+    const prompt = withInstructions(call, INSTRUCTION_FILES)
     const result = await call.spawn({
       command: [
         call.executable,
@@ -24,7 +26,7 @@ export const claude: Runtime = {
         ...accessFlags(call),
       ],
       // A prompt that starts with a slash would be run as a command of the CLI, and never reach the model.
-      input: call.prompt.trimStart().startsWith('/') ? `The request:\n${call.prompt}` : call.prompt,
+      input: prompt.trimStart().startsWith('/') ? `The request:\n${prompt}` : prompt,
       onEvent: (event) => stream.read(event as ClaudeEvent),
     })
     return stream.result(result)
@@ -48,36 +50,3 @@ const mcpServers = (servers: Record<string, object>) =>
   Object.fromEntries(
     Object.entries(servers).map(([name, server]) => [name, 'url' in server ? { type: 'http', ...server } : server]),
   )
-
-function accessFlags(call: RuntimeCall): string[] {
-  const { agent, access, root, cwd, commands, denied } = call
-  const permissions = {
-    allow: [...commandRules(commands), ...Object.keys(agent.mcp ?? {}).map((server) => `mcp__${server}`)],
-    // A rule's path is absolute when it starts with two slashes.
-    deny: [
-      ...commandRules(denied.commands),
-      ...denied.paths.flatMap((path) => [`Edit(/${path})`, `Edit(/${path}/**)`]),
-    ],
-  }
-  const mode = access === 'read' ? 'dontAsk' : 'acceptEdits'
-  return [
-    ...(access === 'write' && agent.permissions === 'bypass'
-      ? ['--dangerously-skip-permissions']
-      : ['--permission-mode', mode]),
-    ...['--tools', (access === 'read' ? READ_TOOLS : WRITE_TOOLS).join(',')],
-    ...['--settings', call.file('settings.json', JSON.stringify({ permissions }))],
-    // The tree under review could otherwise bring its own hooks and permissions.
-    ...['--setting-sources', 'user'],
-    ...(root === cwd ? [] : ['--add-dir', root]),
-  ]
-}
-
-/** The CLI checks each part of a compound line by itself, so each part needs a rule. */
-function commandRules(commands: string[]): string[] {
-  const parts = commands.flatMap((line) => [
-    line,
-    ...(line.match(/(?:'[^']*'|"(?:\\.|[^"\\])*"|>&|[^'"&|;\n])+/g) ?? []),
-  ])
-  const escaped = parts.map((part) => part.trim().replace(/[\\()]/g, '\\$&')).filter(Boolean)
-  return [...new Set(escaped)].flatMap((part) => [`Bash(${part})`, `Bash(${part} *)`])
-}

@@ -7,6 +7,7 @@ import {
   type SpawnResult,
   type TokenCounts,
 } from 'unison-build/plugin'
+import { refusalsIn } from './codex-refusals.js'
 
 interface Item {
   id?: string
@@ -21,6 +22,7 @@ interface Item {
 /** The fields that Unison reads, from any of the CLI's events. */
 export interface CodexEvent {
   type?: string
+  thread_id?: string
   item?: Item
   message?: string
   error?: { message?: string }
@@ -33,9 +35,12 @@ const KINDS: [RegExp, FailureKind][] = [
   [/status:? 40[13]\b|Missing environment variable|log ?in|sign ?in|quota exceeded/i, 'login'],
   [/status:? 429\b|rate limit/i, 'rate-limit'],
   [/ran out of room|context window|exceeds the maximum length/i, 'context-overflow'],
+  [/Incomplete response.*max_output_tokens/i, 'invalid-answer'],
   [/status:? 5\d\d\b|high demand|at capacity|stream disconnected|connection failed|error sending request/i, 'server'],
   [/status:? 404\b|model.*(does not exist|not found|not supported)/i, 'model'],
 ]
+
+const TOOL_ITEMS = ['command_execution', 'file_change', 'mcp_tool_call', 'web_search']
 
 const MOST_WAITS_FOR_NETWORK = 3
 
@@ -43,6 +48,8 @@ const MOST_WAITS_FOR_NETWORK = 3
 export class CodexStream {
   readonly #call: RuntimeCall
   readonly #seenItems = new Set<string | undefined>()
+  readonly #startedAt = new Date()
+  #thread: string | undefined
   #answer = ''
   #final: CodexEvent | undefined
   #waitsForNetwork = 0
@@ -52,6 +59,7 @@ export class CodexStream {
   }
 
   read(event: CodexEvent): void {
+    this.#thread ??= event.thread_id
     if (event.item) this.#readItem(event.item)
     else if (event.type === 'error') this.#readError(event.message ?? '')
     else if (event.type === 'turn.completed' || event.type === 'turn.failed') {
@@ -61,6 +69,13 @@ export class CodexStream {
   }
 
   result(spawned: SpawnResult): RuntimeResult {
+    const refusals = this.#thread ? refusalsIn(this.#thread, this.#startedAt) : []
+    // The risk policy judges what was tried, whether or not it worked.
+    for (const refusal of refusals) this.#call.report({ type: 'tool', ...refusal })
+    return { ...this.#outcome(spawned), denials: refusals.map(({ operation, target }) => `${operation} ${target}`) }
+  }
+
+  #outcome(spawned: SpawnResult): RuntimeResult {
     const usage = countsOf(this.#final?.usage)
     if (this.#final?.type === 'turn.failed')
       return { type: 'failure', failure: classify(this.#final.error?.message ?? '') }
@@ -78,6 +93,8 @@ export class CodexStream {
     // An item is announced when it starts and again when it ends.
     if (this.#seenItems.has(id)) return
     this.#seenItems.add(id)
+    // What was said before a tool ran is a remark on the way, and not the answer.
+    if (TOOL_ITEMS.includes(type ?? '')) this.#answer = ''
     if (type === 'command_execution') report({ type: 'tool', operation: 'execute', target: command })
     if (type === 'mcp_tool_call') report({ type: 'tool', operation: 'other', target: `${server} ${tool}` })
     for (const { path } of changes) report({ type: 'tool', operation: 'write', target: path })

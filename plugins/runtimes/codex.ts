@@ -1,5 +1,12 @@
+import { mkdtemp, rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
 import type { McpServer, Runtime, RuntimeCall } from 'unison-build/plugin'
 import { type CodexEvent, CodexStream } from './codex-stream.js'
+import { withInstructions } from './instructions.js'
+import { isStrict } from './strict-schema.js'
+
+const INSTRUCTION_FILES = ['AGENTS.override.md', 'AGENTS.md']
 
 export const codex: Runtime = {
   executable: () => 'codex',
@@ -10,22 +17,31 @@ export const codex: Runtime = {
 
   async call(call) {
     const stream = new CodexStream(call)
-    const { agent, schema } = call
-    const result = await call.spawn({
-      command: [
-        ...[call.executable, 'exec', '--json', ...accessFlags(call)],
-        ...(agent.model ? ['--model', agent.model] : []),
-        ...(schema && isStrict(schema) ? ['--output-schema', call.file('schema.json', JSON.stringify(schema))] : []),
-        ...Object.entries(settingsOf(call)).flatMap(([key, value]) =>
-          value === undefined ? [] : ['-c', `${key}=${toml(value)}`],
-        ),
-        '-',
-      ],
-      input: call.prompt,
-      onEvent: (event) => stream.read(event as CodexEvent),
-    })
-    return stream.result(result)
+    // The sandbox opens all of TMPDIR to a developer, and checkouts and worktrees may lie in the shared one.
+    const temporary = await mkdtemp(join(tmpdir(), 'unison-'))
+    try {
+      const result = await call.spawn({
+        command: [call.executable, 'exec', '--json', ...accessFlags(call), ...agentFlags(call), '-'],
+        input: withInstructions(call, INSTRUCTION_FILES),
+        environment: { TMPDIR: temporary },
+        onEvent: (event) => stream.read(event as CodexEvent),
+      })
+      return stream.result(result)
+    } finally {
+      // Litter that cannot be removed must not cost an answer that is paid for.
+      await rm(temporary, { recursive: true, force: true }).catch(() => {})
+    }
   },
+}
+
+function agentFlags(call: RuntimeCall): string[] {
+  const { agent, schema, file } = call
+  const settings = Object.entries(settingsOf(call)).filter(([, value]) => value !== undefined)
+  return [
+    ...(agent.model ? ['--model', agent.model] : []),
+    ...(schema && isStrict(schema) ? ['--output-schema', file('schema.json', JSON.stringify(schema))] : []),
+    ...settings.flatMap(([key, value]) => ['-c', `${key}=${toml(value)}`]),
+  ]
 }
 
 function accessFlags({ agent, access, root, cwd }: RuntimeCall): string[] {
@@ -34,14 +50,19 @@ function accessFlags({ agent, access, root, cwd }: RuntimeCall): string[] {
   return ['--sandbox', 'workspace-write', ...(root === cwd ? [] : ['--add-dir', root])]
 }
 
-function settingsOf({ agent, access, commands }: RuntimeCall): Record<string, unknown> {
+function settingsOf({ agent, access, commands, root, cwd }: RuntimeCall): Record<string, unknown> {
   const servers = Object.entries(agent.mcp ?? {}).map(([name, server]) => [`mcp_servers.${name}`, mcpSettings(server)])
   return {
     approval_policy: 'never',
+    // A login shell would replace the PATH that points at the worktree's own tools.
+    allow_login_shell: false,
     model_reasoning_effort: agent.effort,
     developer_instructions: agent.systemPrompt,
-    // Without it the sandbox refuses even a loopback port, and a test that starts a server fails.
-    'sandbox_workspace_write.network_access': access === 'write' ? commands.length > 0 : undefined,
+    // A worktree inherits the trust of its checkout, and the tree's own config could start servers outside the sandbox.
+    projects: Object.fromEntries([root, cwd].map((folder) => [folder, { trust_level: 'untrusted' }])),
+    // Without the network the sandbox refuses even a loopback port, and a test that starts a server fails.
+    sandbox_workspace_write:
+      access === 'write' ? { network_access: commands.length > 0, exclude_slash_tmp: true } : undefined,
     ...Object.fromEntries(servers),
   }
 }
@@ -51,43 +72,11 @@ const mcpSettings = (server: McpServer) => ({
   default_tools_approval_mode: 'approve',
 })
 
-/** JSON's strings, lists and booleans are TOML's too. Only tables differ. */
+/** JSON's strings, lists and booleans are TOML's too, but for the DEL character. Tables differ. */
 function toml(value: unknown): string {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) return JSON.stringify(value)
+  if (typeof value !== 'object' || value === null || Array.isArray(value))
+    return JSON.stringify(value).replaceAll('\x7f', '\\u007f')
   return `{${Object.entries(value)
     .map(([key, item]) => `${JSON.stringify(key)}=${toml(item)}`)
     .join(',')}}`
-}
-
-interface SchemaNode {
-  type?: unknown
-  properties?: Record<string, SchemaNode>
-  required?: string[]
-  additionalProperties?: unknown
-  items?: SchemaNode
-  anyOf?: SchemaNode[]
-}
-
-const STRICT_KEYWORDS = [
-  'type',
-  'description',
-  'title',
-  'enum',
-  'properties',
-  'required',
-  'additionalProperties',
-  'items',
-  'anyOf',
-]
-
-/** Codex sends a schema in strict mode, which takes only closed objects with every key required. Others go by prompt. */
-function isStrict(schema: SchemaNode, isTop = true): boolean {
-  const { type, properties = {}, required = [], items, anyOf } = schema
-  if (Object.keys(schema).some((keyword) => !STRICT_KEYWORDS.includes(keyword))) return false
-  const types = [type].flat()
-  if ((isTop && type !== 'object') || !(type || anyOf) || (types.includes('array') && !items)) return false
-  const isClosed =
-    schema.additionalProperties === false && Object.keys(properties).every((key) => required.includes(key))
-  const children = [...Object.values(properties), ...(items ? [items] : []), ...(anyOf ?? [])]
-  return (isClosed || !types.includes('object')) && children.every((child) => isStrict(child, false))
 }
