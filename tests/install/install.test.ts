@@ -49,8 +49,11 @@ export default defineConfig({
 })
 `
 
-function typeCheck(install, source, module) {
-  const compilerOptions = { module, target: 'es2022', strict: true, noEmit: true, skipLibCheck: false, types: [] }
+const WITH_NODE_TYPES = { skipLibCheck: false, types: ['node'], typeRoots: [join(PROJECT, 'node_modules/@types')] }
+const WITHOUT_NODE_TYPES = { skipLibCheck: true, types: [] }
+
+function typeCheck(install, source, options) {
+  const compilerOptions = { module: 'nodenext', target: 'es2022', strict: true, noEmit: true, ...options }
   install.write({ 'use.ts': source, 'tsconfig.json': JSON.stringify({ compilerOptions, files: ['use.ts'] }) })
   return spawnSync(join(PROJECT, 'node_modules/.bin/tsc'), { cwd: install.root, encoding: 'utf8' })
 }
@@ -79,13 +82,16 @@ describe.each(['pack', 'git'])('installed from %s', (source) => {
     expect(repository.state()).toEqual(before)
   })
 
-  test.each(['nodenext', 'preserve'])('the types resolve with module: %s', (module) => {
-    expect(typeCheck(install, TYPED_USE, module)).toMatchObject({ status: 0, stdout: '' })
+  test.each([
+    ['for Node, with every declaration checked', WITH_NODE_TYPES],
+    ["for a bundler, without Node's types", { ...WITHOUT_NODE_TYPES, module: 'preserve' }],
+  ])('the types resolve %s', (_, options) => {
+    expect(typeCheck(install, TYPED_USE, options)).toMatchObject({ status: 0, stdout: '' })
   })
 
   test('the types catch a misspelt stage and a misspelt agent', () => {
     const misspelt = TYPED_USE.replace("'critic', needs: ['test']", "'critik', needs: ['tset']")
-    const { stdout } = typeCheck(install, misspelt, 'nodenext')
+    const { stdout } = typeCheck(install, misspelt, WITHOUT_NODE_TYPES)
     expect(stdout).toContain('critik')
     expect(stdout).toContain('tset')
   })
