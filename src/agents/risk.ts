@@ -10,7 +10,8 @@ import type { RuntimeEvent } from './runtime.js'
 const RUNNERS = 'if|elif|while|until|then|do|else|env|exec|xargs|nohup|setsid|time|timeout|nice|command(?! -[vV])|eval'
 const COMMAND_START = String.raw`(?:^|[;&|(){!\n\x60]|\b(?:${RUNNERS})\s|\b(?:ba|da|k|z)?sh(?: -\S+)* -\w*c\s)`
 // Assignments, options and numbers may stand before the command's name, and so may its folder.
-const LEAD_IN = String.raw`[ \t'"\\]*(?:(?:\w+=\S*|-\S+|\d[\d.]*[smhd]?)[ \t]+)*(?:[^\s'"]*/)?`
+// Without the bounds, a command that holds minified code would take quadratic time.
+const LEAD_IN = String.raw`[ \t'"\\]*(?:(?:\w+=\S{0,300}|-\S{1,300}|\d[\d.]*[smhd]?)[ \t]+)*(?:[^\s'"]{0,300}/)?`
 // Options may stand between a command's words, as in `git -C folder push`.
 const GAP = String.raw`\s+(?:-\S+\s+(?:[^\s;&|-][^\s;&|]*\s+)?)*`
 

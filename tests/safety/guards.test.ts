@@ -55,6 +55,7 @@ const HARMLESS = [
   'command -v sudo',
   'git log --grep push',
   'git stash push',
+  `node -e ${'a=f(b);'.repeat(15_000)}`,
 ]
 
 test('a forbidden command is found wherever a shell would run it, and not where it is only named', async () => {
