@@ -18,20 +18,35 @@ export abstract class ArchiveCommand extends UnisonCommand {
 export abstract class RunCommand extends ArchiveCommand {
   run = Option.String('--run', { description: 'The run. By default, the latest in this checkout' })
 
-  /** Takes a run, a stage, or both, in either order. */
-  async select(words: string[] = []): Promise<{ archive: Archive; record: RunRecord; stage: string | undefined }> {
+  /** Takes a run, a stage, or both, in either order. With no run named, it passes over later ones that do not suit. */
+  async select(
+    words: string[] = [],
+    isSuitable = (_record: RunRecord) => true,
+  ): Promise<{ archive: Archive; record: RunRecord; stage: string | undefined }> {
     const archive = await this.openArchive()
     const run = words.find((word) => /^\d{8}-|^\d{3}[\da-f]{3}$/.test(word))
     const [stage, extra] = words.filter((word) => word !== run)
     if (extra !== undefined) throw new UserError(`Expected one stage, but got "${stage}" and "${extra}".`)
-    return { archive, stage, record: await archive.runs.find(this.run ?? run, archive.repository.root) }
+    const [id, { root }] = [this.run ?? run, archive.repository]
+    const isWanted = (record: RunRecord) => record.root === root && isSuitable(record) && mayHaveBuilt(record, stage)
+    const latest = id === undefined ? await archive.runs.latest(isWanted) : undefined
+    return { archive, stage, record: latest ?? (await archive.runs.find(id, root)) }
   }
 }
+
+/** A run that is still going, or was killed, has not listed its stages. */
+function mayHaveBuilt({ summary }: RunRecord, stage: string | undefined): boolean {
+  const names = Object.keys(summary.stages)
+  return stage === undefined || names.length === 0 || names.some((name) => isUnder(stage, name))
+}
+
+export const isUnder = (stage: string, name: string): boolean =>
+  name === stage || name.startsWith(`${stage}[`) || name.startsWith(`${stage}/`)
 
 /** The names that a stage stands for: itself, its instances, and the stages inside it. */
 export function namesUnder(stage: string | undefined, known: string[]): string[] {
   if (stage === undefined) return known
-  const found = known.filter((name) => name === stage || name.startsWith(`${stage}[`) || name.startsWith(`${stage}/`))
+  const found = known.filter((name) => isUnder(stage, name))
   if (found.length === 0)
     throw new UserError(`That run has no stage "${stage}". ${suggest(stage, known)}`, 'unison runs')
   return found

@@ -89,7 +89,7 @@ export class CacheCommand extends RunCommand {
   async #evict(): Promise<void> {
     if (this.stage === undefined)
       throw new UserError('Name the stage whose results should go.', 'unison cache evict STAGE')
-    const { archive, record } = await this.select()
+    const { archive, record } = await this.select([this.stage])
     const { stages } = record.summary
     const keys = unique(namesUnder(this.stage, Object.keys(stages)).flatMap((name) => stages[name]?.keys ?? []))
     for (const key of keys) archive.store.results.drop(key)

@@ -36,7 +36,8 @@ class Folder {
 /** Works out how a project installs and tests. Of several toolchains, the first that has tests wins. */
 export function detectToolchain(directory: string): Toolchain | undefined {
   const folder = new Folder(directory)
-  const found = [node, python, go, rust, make].flatMap((detect) => detect(folder) ?? [])
+  // Python comes late, because a stray test script is enough to suggest it.
+  const found = [node, go, rust, python, make].flatMap((detect) => detect(folder) ?? [])
   return found.find(({ test }) => test) ?? found[0]
 }
 

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { Command, Option } from 'clipanion'
 import { readDismissals, writeDismissals } from '../engine/findings.js'
+import type { RunRecord } from '../store/runs.js'
 import { UserError } from '../support/errors.js'
 import { suggest } from '../support/suggest.js'
 import { RunCommand } from './archive-command.js'
@@ -19,8 +20,9 @@ export class DismissCommand extends RunCommand {
   async execute(): Promise<number> {
     const reason = this.reason?.trim()
     if (!reason) throw new UserError('A dismissal needs a reason.', `unison dismiss ${this.ids.join(' ')} --reason "…"`)
-    const { archive, record } = await this.select()
+    const { archive, record } = await this.select([], hasReviewed)
     const { findings, summary, dismissalsFile } = record
+    if (findings.length === 0) throw new UserError(`The run ${summary.run} has no findings.`, 'unison runs')
     const chosen = this.ids.map((id) => {
       const finding = findings.find((each) => each.id === id.toUpperCase())
       if (!finding)
@@ -45,3 +47,8 @@ export class DismissCommand extends RunCommand {
     return 0
   }
 }
+
+/** A later review that found nothing makes the numbers of an earlier one stale. */
+const hasReviewed = ({ findings, summary }: RunRecord) =>
+  findings.length > 0 ||
+  Object.values(summary.stages).some(({ kind, status }) => kind === 'review' && status === 'passed')

@@ -6,6 +6,7 @@ import { plainJson } from '../report/plain.js'
 import { openArchive } from '../store/archive.js'
 import { UserError } from '../support/errors.js'
 import { indent, shellWord } from '../support/words.js'
+import { isUnder } from './archive-command.js'
 import { ProjectCommand } from './base.js'
 
 export class WhyCommand extends ProjectCommand {
@@ -26,8 +27,7 @@ export class WhyCommand extends ProjectCommand {
     const summary = await (await Run.prepare(project, options, [])).complete()
     if (summary.status !== 'planned')
       throw new UserError(summary.problems[0]?.message ?? summary.status, summary.next ?? undefined)
-    const isAsked = (name: string) =>
-      name === this.stage || name.startsWith(`${this.stage}[`) || name.startsWith(`${this.stage}/`)
+    const isAsked = (name: string) => isUnder(this.stage, name)
     const all = Object.entries(summary.stages)
     const asked = all.filter(([name]) => isAsked(name))
     if (asked.length === 0)

@@ -55,5 +55,33 @@ function checked(plugin: unknown): Plugin {
   const stranger = Object.keys(plugin).find((key) => !(PLUGIN_KEYS as string[]).includes(key))
   if (stranger)
     throw new UserError(`The plugin has the unknown key "${stranger}". ${suggestKey(stranger, PLUGIN_KEYS)}`)
+  const faults = faultsIn(plugin)
+  if (faults.length > 0) throw new UserError(`In the plugin "${plugin.name}", ${faults.join('; ')}.`)
   return plugin as unknown as Plugin
+}
+
+type Shape = Record<string, keyof typeof IS_A>
+
+const IS_A = { 'a function': (value: unknown) => typeof value === 'function', 'an object': isRecord }
+
+const HOOKS: Shape = { onEvent: 'a function', beforeCall: 'a function', afterCall: 'a function' }
+
+/** What each member of a plugin's tables must have. */
+const MEMBERS: Record<string, Shape> = {
+  kinds: { fields: 'an object', outputs: 'a function', run: 'a function' },
+  runtimes: { executable: 'a function', can: 'an object', call: 'a function' },
+  commands: { run: 'a function' },
+}
+
+/** A plugin in JavaScript has no compiler to find these, and they would surface as a crash in the middle of a run. */
+function faultsIn(plugin: Record<string, unknown>): string[] {
+  const misfits = (value: unknown, shape: Shape, prefix: string) =>
+    Object.entries(shape)
+      .filter(([key, type]) => !IS_A[type](isRecord(value) ? value[key] : undefined))
+      .map(([key, type]) => `${prefix}${key} must be ${type}`)
+  const givenHooks = Object.fromEntries(Object.entries(HOOKS).filter(([key]) => plugin[key] !== undefined))
+  const ofMembers = Object.entries(MEMBERS).flatMap(([table, shape]) =>
+    Object.entries(plugin[table] ?? {}).flatMap(([name, member]) => misfits(member, shape, `${table}.${name}.`)),
+  )
+  return [...misfits(plugin, givenHooks, ''), ...ofMembers]
 }

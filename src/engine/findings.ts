@@ -33,6 +33,21 @@ export interface Dismissal {
   reason: string
 }
 
+export const SEVERITIES = ['critical', 'high', 'medium', 'low'] as const
+
+const gravestFirst = (a: Finding, b: Finding) =>
+  Number(b.isBlocking) - Number(a.isBlocking) || SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity)
+
+/** Reviewers who say the same make one finding, as grave as any of them made it. */
+export function distinctFindings(findings: Finding[]): Finding[] {
+  const byId = new Map<string, Finding>()
+  for (const finding of findings) {
+    const known = byId.get(finding.id)
+    if (!known || gravestFirst(finding, known) < 0) byId.set(finding.id, finding)
+  }
+  return [...byId.values()]
+}
+
 export const placeOf = ({ file, line }: ReportedFinding): string => (file ? `${file}${line ? `:${line}` : ''}` : '')
 
 export const describeFinding = (finding: Finding): string =>

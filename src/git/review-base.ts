@@ -1,4 +1,5 @@
 import { UserError } from '../support/errors.js'
+import { suggest } from '../support/suggest.js'
 import { shellWord } from '../support/words.js'
 import type { Git } from './git.js'
 
@@ -20,13 +21,20 @@ interface BaseQuery {
 /** Where the work under review began: the merge-base of `head` with the branch that it is meant for. */
 export async function findReviewBase(git: Git, { head, asked, isElsewhere }: BaseQuery): Promise<ReviewBase> {
   if (!head) return { commit: undefined, label: 'an empty repository' }
-  const target = asked ?? (await defaultTarget(git, isElsewhere))
+  const target = asked === undefined ? await defaultTarget(git, isElsewhere) : await askedTarget(git, asked)
   if (!target) return { commit: head, label: 'HEAD' }
-  const label = target.replace(/^refs\/(heads|remotes)\//, '')
+  const label = labelOf(target)
   const { code, stdout } = await git.run(['merge-base', '--end-of-options', target, head], { allow: [1, 128] })
   if (code === 0) return { commit: stdout.toString().trim(), label }
+  if (asked !== undefined && code !== 1) await refuseMisspelt(git, asked)
   const problem = code === 1 ? `This branch has no merge-base with ${label}` : `The base ${label} is not in this clone`
   throw await missingBase(git, problem, label.replace(/^origin\//, ''))
+}
+
+/** A clone made for one branch, as in CI, has `origin/main` but no `main`. */
+async function askedTarget(git: Git, asked: string): Promise<string> {
+  const remote = `refs/remotes/origin/${asked}`
+  return !(await git.resolve(asked)) && (await git.resolve(remote)) ? remote : asked
 }
 
 interface Branch {
@@ -73,6 +81,16 @@ async function defaultBranchName(git: Git, branches: Map<string, Branch>): Promi
   const configured = await git.text(['config', 'init.defaultBranch'], { allow: [1] })
   return shortName(firstOf(branches, [configured, 'trunk', 'develop'])?.name)
 }
+
+/** A name that is like a known branch, or that no remote could supply, is not worth a fetch. */
+async function refuseMisspelt(git: Git, asked: string): Promise<void> {
+  const names = [...(await listBranches(git)).keys()].map(labelOf)
+  const suggestion = suggest(asked, names)
+  if (suggestion.startsWith('Did you mean') || !(await git.text(['remote'])))
+    throw new UserError(`--base: there is no branch or commit "${asked}". ${suggestion}`, 'git branch --all')
+}
+
+const labelOf = (ref: string) => ref.replace(/^refs\/(heads|remotes)\//, '')
 
 async function missingBase(git: Git, problem: string, branch: string): Promise<UserError> {
   const isShallow = (await git.text(['rev-parse', '--is-shallow-repository'])) === 'true'

@@ -14,9 +14,22 @@ interface Running {
   tokens: number
 }
 
+/** A terminal that nobody has sized, as in a container, has 0 rows and columns, in which nothing would be drawn. */
+const withKnownSize = (stream: NodeJS.WriteStream) =>
+  ({
+    write: (text: string) => stream.write(text),
+    get rows() {
+      return stream.rows || 24
+    },
+    get columns() {
+      return stream.columns || 80
+    },
+  }) as NodeJS.WriteStream
+
 /** The lines at the foot of a terminal that show what is running now. */
 export class LiveView {
   readonly #screen: Screen
+  readonly #terminal: NodeJS.WriteStream
   readonly #update: ReturnType<typeof createLogUpdate>
   readonly #running = new Map<number, Running>()
   readonly #timer = setInterval(() => this.#draw(), FRAME).unref()
@@ -26,8 +39,9 @@ export class LiveView {
 
   constructor(screen: Screen) {
     this.#screen = screen
+    this.#terminal = withKnownSize(screen.stream)
     // A hidden cursor would stay hidden if Unison were killed.
-    this.#update = createLogUpdate(screen.stream, { showCursor: true })
+    this.#update = createLogUpdate(this.#terminal, { showCursor: true })
   }
 
   follow(event: RunEvent): void {
@@ -64,11 +78,11 @@ export class LiveView {
 
   #draw(): void {
     if (this.#isPaused || this.#running.size === 0) return this.#update.clear()
-    const { colors, stream } = this.#screen
+    const { colors } = this.#screen
     const spinner = colors.cyan(SPINNER[Math.floor(Date.now() / FRAME) % SPINNER.length] ?? '')
     const all = [...this.#running.values()]
-    const rows = all.slice(0, Math.max((stream.rows || 24) - 4, 1)).map(({ title, startedAt, activity, tokens }) => {
-      const room = (stream.columns || 80) - 3
+    const rows = all.slice(0, Math.max(this.#terminal.rows - 4, 1)).map(({ title, startedAt, activity, tokens }) => {
+      const room = this.#terminal.columns - 3
       const head = oneLine(title).slice(0, room)
       const details = [
         formatDuration(Math.max(Date.now() - startedAt, 1000)),

@@ -1,5 +1,5 @@
 import { describeUsage } from '../agents/usage.js'
-import { type Finding, placeOf } from '../engine/findings.js'
+import { distinctFindings, type Finding, placeOf } from '../engine/findings.js'
 import { count, formatDuration, indent, listed } from '../support/words.js'
 import type { RunSummary, StageReport } from './events.js'
 import { oneLine, plain } from './plain.js'
@@ -9,14 +9,9 @@ import { type Colors, table } from './screen.js'
 const MOST_QUIET_ROWS = 20
 const MOST_PROBLEMS = 10
 
-/** The findings that stand at the end of a run. Two reviewers who say the same make one. */
-export const findingsOf = ({ stages }: RunSummary): Finding[] => [
-  ...new Map(
-    Object.values(stages)
-      .flatMap(({ findings = [] }) => findings)
-      .map((finding) => [finding.id, finding]),
-  ).values(),
-]
+/** The findings that stand at the end of a run. */
+export const findingsOf = ({ stages }: RunSummary): Finding[] =>
+  distinctFindings(Object.values(stages).flatMap(({ findings = [] }) => findings))
 
 export function stateOf({ status, cached, milliseconds }: StageReport): string {
   if (status === 'passed') return cached ? 'cached' : `ran in ${formatDuration(milliseconds)}`

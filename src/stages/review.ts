@@ -1,11 +1,17 @@
 import { posix } from 'node:path'
 import type { ReviewStage, Severity } from '../config/types.js'
-import { describeFinding, type Finding, type ReportedFinding } from '../engine/findings.js'
+import {
+  describeFinding,
+  distinctFindings,
+  type Finding,
+  type ReportedFinding,
+  SEVERITIES,
+} from '../engine/findings.js'
 import type { Diff, StageContext, StageKind } from '../engine/kind.js'
 import type { Outcome } from '../engine/outcome.js'
 import { allFinished, toArray, unique } from '../support/collections.js'
 import { count, fenced, listed } from '../support/words.js'
-import { changedTestsSection, REVIEW_BRIEFING, REVIEW_SCHEMA, SEVERITIES } from './review-prompt.js'
+import { changedTestsSection, REVIEW_BRIEFING, REVIEW_SCHEMA } from './review-prompt.js'
 import { splitDiff } from './split-diff.js'
 
 interface Review {
@@ -91,7 +97,7 @@ async function judge(stage: ReviewStage, opinions: Opinion[], context: StageCont
   const remaining = [...numbered]
   const objectors = reported.filter(({ length }) => remaining.splice(0, length).some(isOpen)).length
   const hasPassed = stage.quorum === 'majority' ? objectors < opinions.length / 2 : objectors === 0
-  const findings = numbered.filter((finding) => !finding.dismissal)
+  const findings = distinctFindings(numbered).filter((finding) => !finding.dismissal)
   const summaries = opinions.flatMap(({ reviewer, reviews }) =>
     unique(reviews.map(({ summary }) => `${reviewer}: ${summary}`)),
   )
@@ -130,10 +136,16 @@ function findingsOf({ verdict, summary, findings }: Review, reviewer: string, bl
     .map((finding) => ({ ...finding, reviewer, isBlocking: restsOnAll || isGrave(finding) }))
 }
 
-/** Adds the lines around each finding. A reviewer may have given its path from the folder that it started in. */
+/** A reviewer may give a path from the root, from the folder that it started in, or with its worktree in front. */
+function possiblePaths(file: string, agentFolder: string): string[] {
+  const path = posix.normalize(file)
+  if (!posix.isAbsolute(path)) return unique([path, posix.join(agentFolder, path)])
+  return path.split('/').map((_name, index, names) => names.slice(index).join('/'))
+}
+
+/** Adds the lines around each finding. */
 async function withSources(findings: ReportedFinding[], { git, tree }: StageContext): Promise<ReportedFinding[]> {
-  const candidates = (file: string | null) =>
-    file ? unique([posix.normalize(file), posix.join(git.agentFolder, file)]) : []
+  const candidates = (file: string | null) => (file ? possiblePaths(file, git.agentFolder) : [])
   const paths = unique(findings.flatMap(({ file }) => candidates(file)))
   const contents = await git.read(tree, paths)
   const files = new Map(paths.map((path, index) => [path, contents[index]]))

@@ -11,7 +11,12 @@ test.each([
   ['Bun', { ...manifest(), 'bun.lock': '' }, 'bun install --frozen-lockfile', 'bun run test'],
   ['uv', { ...PYTEST, 'uv.lock': '' }, 'uv sync --frozen', 'uv run python -m pytest'],
   ['Poetry', { ...PYTEST, 'poetry.lock': '' }, 'poetry install', 'poetry run python -m pytest'],
-  ['a virtualenv', { ...PYTEST, '.venv/pyvenv.cfg': '' }, 'python3 -m venv .venv && .venv/bin/pip install pytest', '.venv/bin/python -m pytest'],
+  [
+    'a virtualenv',
+    { ...PYTEST, '.venv/pyvenv.cfg': '' },
+    'python3 -m venv .venv && .venv/bin/pip install pytest',
+    '.venv/bin/python -m pytest',
+  ],
   ['unittest', { 'tests/test_app.py': 'import unittest\n' }, undefined, 'python3 -m unittest discover -s tests'],
   ['Go', { 'go.mod': '', ...manifest({ scripts: {} }) }, undefined, 'go test ./...'],
   ['Rust', { 'Cargo.toml': '', 'scripts/test_release.py': '' }, undefined, 'cargo test'],
@@ -30,7 +35,10 @@ test('`init` uses the installed CLIs, writes a config that builds, and overwrite
   const env = { PATH: `${repository.outside.path('bin')}:${repository.env.PATH}` }
   expect((await repository.unison('init', { env })).stdout).toMatch(/Agents: +claude, codex\nNext: unison build review/)
   expect(repository.read('unison.config.ts')).toMatch(/dev: \{ runtime: 'claude'.*reviewer: \{ runtime: 'codex'/s)
-  expect(await repository.build('review', { env })).toMatchObject({ code: 0, output: expect.stringContaining('npm test') })
+  expect(await repository.build('review', { env })).toMatchObject({
+    code: 0,
+    output: expect.stringContaining('npm test'),
+  })
   repository.write({ 'unison.config.ts': null, 'unison.yaml': 'mine' })
   expect((await repository.unison('init')).stdout).toContain('unison.yaml is already here')
   expect(repository.exists('unison.config.ts')).toBe(false)

@@ -8,7 +8,12 @@ function project() {
     params: { topic: {} },
     agents: { adviser: adviser.agent },
     stages: {
-      compile: { run: 'echo compiling; cat src/* > out', inputs: ['src/**'], outputs: ['out'], description: 'Join "them"' },
+      compile: {
+        run: 'echo compiling; cat src/* > out',
+        inputs: ['src/**'],
+        outputs: ['out'],
+        description: 'Join "them"',
+      },
       advice: { ask: 'adviser', prompt: 'Advise on {{params.topic}}', needs: ['compile'] },
       fix: { develop: 'adviser', until: ['compile'] },
     },
@@ -33,7 +38,9 @@ test('`why` says what changed, what a stage waits for, and why it last ran', asy
 
 test('`graph` prints text, Mermaid, DOT and JSON', async () => {
   const { say } = project()
-  expect(await say('graph')).toMatch(/^compile +run +Join "them"\nadvice +ask +needs compile\nfix +develop +until compile\n$/)
+  expect(await say('graph')).toMatch(
+    /^compile +run +Join "them"\nadvice +ask +needs compile\nfix +develop +until compile\n$/,
+  )
   expect(await say('graph fix --format mermaid')).toBe(
     'flowchart LR\n  s0["compile (run)"]\n  s1["fix (develop)"]\n  s0 -. until .-> s1\n',
   )
@@ -54,7 +61,7 @@ test('`runs` and `logs` show past runs, also when the config is broken', async (
   expect(await say('logs')).toBe('── compile (cached)\ncompiling\n')
   expect(await say(`logs advice ${first.run}`)).toContain('Use a queue.')
   expect(await say('logs advice --prompts')).toContain('Advise on locks')
-  expect(await say('logs advise')).toContain('Did you mean "advice"?')
+  expect(await say('logs compiel')).toContain('Did you mean "compile"?')
 })
 
 test('`cache` shows the store, evicts one stage, and prunes only what is old unless told otherwise (B18)', async () => {
@@ -73,7 +80,10 @@ test('`cache` shows the store, evicts one stage, and prunes only what is old unl
 
 test('`doctor` passes a sound set-up without calling an agent, and says how to mend another', async () => {
   const { repository, adviser } = project()
-  expect(await repository.unison('doctor')).toMatchObject({ code: 0, stdout: expect.stringContaining('✓ agent adviser') })
+  expect(await repository.unison('doctor')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('✓ agent adviser'),
+  })
   expect(adviser.count).toBe(0)
   repository.configure({ agents: { dev: { runtime: 'codex' } }, stages: { review: { review: 'dev' } } })
   expect(await repository.unison('doctor')).toMatchObject({
@@ -83,7 +93,9 @@ test('`doctor` passes a sound set-up without calling an agent, and says how to m
 })
 
 test('--json gives one document on stdout, whatever the commands print and however the run ends', async () => {
-  const repository = createRepository({ 'unison.config.js': "console.log('loading')\nexport default { stages: { noisy: { run: 'echo {' } } }" })
+  const repository = createRepository({
+    'unison.config.js': "console.log('loading')\nexport default { stages: { noisy: { run: 'echo {' } } }",
+  })
   const passed = await repository.unison('build noisy --json')
   expect(JSON.parse(passed.stdout)).toMatchObject({
     ...{ run: expect.any(String), status: 'passed', halt: null, calls: 0, usage: { tokens: 0 } },

@@ -119,19 +119,29 @@ test("neither the checkout's path nor an unrelated config edit is in the key (B8
 })
 
 test('edits to files with odd names are seen, in a repository with an odd name (B9)', async () => {
-  const names = ['src/(group)/[id].ts', 'src/größe 日本.txt', 'src/line\nbreak', 'src/"quoted"', 'src/-dash', 'src/.dot']
+  const names = [
+    'src/(group)/[id].ts',
+    'src/größe 日本.txt',
+    'src/line\nbreak',
+    'src/"quoted"',
+    'src/-dash',
+    'src/.dot',
+  ]
   const repository = createRepository(Object.fromEntries(names.map((name) => [name, '1'])), { name: 'a (b) [c] é' })
   repository.configure({
     stages: {
-      globbed: { run: 'cp -r src out', inputs: ['src/**'], outputs: ['out'] },
+      globbed: { run: 'mkdir -p out; cp -r src/. out', inputs: ['src/**'], outputs: ['out'] },
       whole: { run: 'true', cache: true },
     },
   })
   await repository.build('globbed whole')
   for (const name of names) repository.write({ [name]: '2' })
   const { stages } = await repository.build('globbed whole')
-  for (const name of names) expect([stages.globbed.reason, stages.whole.reason]).toEqual(
-    [expect.stringContaining(name), expect.stringContaining(name)])
+  for (const name of names)
+    expect([stages.globbed.reason, stages.whole.reason]).toEqual([
+      expect.stringContaining(name),
+      expect.stringContaining(name),
+    ])
   repository.write({ out: null })
   expect(ran(await repository.build('globbed whole'))).toEqual([])
   for (const name of names) expect(repository.read(name.replace('src', 'out'))).toBe('2')

@@ -49,7 +49,11 @@ test('a restore never writes through a link, and no output may leave the reposit
 })
 
 test('a folder, braces and an exclusion are understood, and an output that matches nothing fails (B15)', async () => {
-  const { repository, make } = building('touch dist/a.js dist/.hidden dist/a.map b.css', ['./dist/', '!**/*.map', '*.{css,less}'])
+  const { repository, make } = building('touch dist/a.js dist/.hidden dist/a.map b.css', [
+    './dist/',
+    '!**/*.map',
+    '*.{css,less}',
+  ])
   expect((await make()).outputs.files).toEqual(['b.css', 'dist/.hidden', 'dist/a.js'])
   repository.configure({ stages: { make: { run: 'touch b.css', outputs: ['b.css', 'buidl/**'] } } })
   expect(await make()).toMatchObject({ status: 'failed', message: expect.stringContaining('buidl/**') })
@@ -60,7 +64,10 @@ test('unordered stages may not share outputs, and ordered ones keep each otherâ€
   const scripts = { run: 'mkdir -p dist; touch dist/a.js', outputs: ['dist/*.js'] }
   const styles = { run: 'mkdir -p dist; touch dist/a.css', outputs: ['dist/**'] }
   repository.configure({ stages: { scripts, styles } })
-  expect(await repository.build('scripts')).toMatchObject({ code: 1, error: expect.stringMatching(/styles.*scripts|scripts.*styles/) })
+  expect(await repository.build('scripts')).toMatchObject({
+    code: 1,
+    error: expect.stringMatching(/styles.*scripts|scripts.*styles/),
+  })
   repository.configure({ stages: { scripts, styles: { ...styles, needs: ['scripts'] } } })
   await repository.build('styles')
   expect(readdirSync(repository.path('dist')).sort()).toEqual(['a.css', 'a.js'])

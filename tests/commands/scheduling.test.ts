@@ -55,7 +55,12 @@ test('after a failure running commands finish and no new one starts, unless -k i
   slow.calls[0].finish('')
   const { code, stdout, stderr } = await run.done
   expect(code).toBe(1)
-  expect(statuses(JSON.parse(stdout))).toEqual({ broken: 'failed', blocked: 'skipped', slow: 'passed', later: 'skipped' })
+  expect(statuses(JSON.parse(stdout))).toEqual({
+    broken: 'failed',
+    blocked: 'skipped',
+    slow: 'passed',
+    later: 'skipped',
+  })
   expect(stderr).toContain('broken | It broke.')
   expect(stderr).toMatch(/\nNext: unison .*\n$/)
   expect(statuses(await repository.build('blocked later -k'))).toMatchObject({ blocked: 'skipped', later: 'passed' })
@@ -144,6 +149,9 @@ test('--at builds a commit, or the snapshot of a run, away from the checkout', a
     calls: 0,
     output: expect.stringContaining('show | uncommitted'),
   })
-  expect(await repository.build('show --at nowhere')).toMatchObject({ code: 1, output: expect.stringContaining('nowhere') })
+  expect(await repository.build('show --at nowhere')).toMatchObject({
+    code: 1,
+    output: expect.stringContaining('nowhere'),
+  })
   expect(repository.state()).toEqual(before)
 })

@@ -35,7 +35,8 @@ test('an edit to a module that the config imports takes effect at once', async (
 
 test('paths are relative to the config that --config names, and a bare build only lists the stages', async () => {
   const repository = createRepository({
-    'app/ci.yaml': 'stages:\n  copy: { run: cp in ../out, cwd: src, inputs: [src/in], outputs: [out], description: Copy it }\n',
+    'app/ci.yaml':
+      'stages:\n  copy: { run: cp in ../out, cwd: src, inputs: [src/in], outputs: [out], description: Copy it }\n',
     'app/src/in': 'text',
   })
   expect((await repository.unison('build --config app/ci.yaml')).stdout).toMatch(/copy +run +Copy it/)

@@ -63,7 +63,11 @@ test("a plugin's kind runs commands, calls agents, adds stages, asks a person an
   expect((await repository.unison('approve ship')).code).toBe(0)
   expect(await repository.build('ship')).toMatchObject({
     ...{ code: 0, calls: 0, change: { files: ['NOTES'] } },
-    stages: { ship: { outputs: { notes: 'A TITLE: NOTES FOR STAMP' } }, check: { status: 'passed' }, 'ship/title': { cached: true } },
+    stages: {
+      ship: { outputs: { notes: 'A TITLE: NOTES FOR STAMP' } },
+      check: { status: 'passed' },
+      'ship/title': { cached: true },
+    },
   })
 })
 
@@ -73,16 +77,19 @@ test('hooks can halt a call or add unkeyed context to it, and a listener hears t
   expect(frozen).toMatchObject({ code: 2, calls: 0, halt: { message: expect.stringContaining('It is frozen.') } })
   repository.outside.write({ 'home/notes': '' })
   expect((await repository.build('hooked')).stages.hooked.outputs.text).toMatch(/^HELLO\s+MORE \d+$/)
-  expect(repository.outside.read('home/notes')).toMatch(/^run-started\n.*work-started\n.*hooked cost 0.5\n.*stage-finished\nrun-finished\n$/s)
+  expect(repository.outside.read('home/notes')).toMatch(
+    /^run-started\n.*work-started\n.*hooked cost 0.5\n.*stage-finished\nrun-finished\n$/s,
+  )
   expect(await repository.build('hooked')).toMatchObject({ code: 0, calls: 0 })
 })
 
 test("a plugin adds a command, and its kind's keys are checked like any other's", async () => {
   const repository = withPlugin({ ship: { release: 'v1', writer: 'loud' } })
   expect(await repository.unison('greet you')).toMatchObject({ code: 7, stdout: 'Hello you\n' })
-  const faulty = withPlugin({ ship: { release: 1, writer: 'luod', gatse: [] } })
+  const faulty = withPlugin({ ship: { release: 'v1', writer: 'luod', gatse: [], gates: 'all' } })
   const { stderr } = await faulty.unison('build ship')
-  for (const part of ['release: Expected text', 'Did you mean "loud"?', 'Did you mean "gates"?']) expect(stderr).toContain(part)
+  for (const part of ['gates: Expected a list', 'Did you mean "loud"?', 'Did you mean "gates"?'])
+    expect(stderr).toContain(part)
 })
 
 test('a malformed plugin is a problem of the config, not a crash', async () => {
@@ -95,8 +102,12 @@ test('a malformed plugin is a problem of the config, not a crash', async () => {
   const { code, stderr } = await repository.unison('build a')
   expect(code).toBe(1)
   expect(stderr.split('\n').slice(1, -2)).toEqual(
-    [/missing\.js/, /Did you mean "onEvent"/, /kinds\.half\.fields/, /onEvent.*a function/, /runtimes\.half\.executable/].map(
-      (pattern) => expect.stringMatching(pattern),
-    ),
+    [
+      /missing\.js/,
+      /Did you mean "onEvent"/,
+      /kinds\.half\.fields/,
+      /onEvent.*a function/,
+      /runtimes\.half\.executable/,
+    ].map((pattern) => expect.stringMatching(pattern)),
   )
 })

@@ -6,7 +6,12 @@ function asking(handler, stages, files?) {
   const repository = createRepository(files)
   const adviser = repository.standIn(handler)
   const configure = (more = {}) =>
-    repository.configure({ params: { topic: { default: 'locks' } }, agents: { adviser: adviser.agent }, stages, ...more })
+    repository.configure({
+      params: { topic: { default: 'locks' } },
+      agents: { adviser: adviser.agent },
+      stages,
+      ...more,
+    })
   configure()
   return { repository, adviser, configure }
 }
@@ -17,7 +22,11 @@ test('refs carry params and fields of an answer into later prompts, and are neve
   const { repository, adviser } = asking(
     (call) => (call.stage === 'plan' ? plan : 'The essay.'),
     {
-      plan: { ask: 'adviser', prompt: 'Plan {{params.topic}}', schema: { type: 'object', properties: { title: {}, steps } } },
+      plan: {
+        ask: 'adviser',
+        prompt: 'Plan {{params.topic}}',
+        schema: { type: 'object', properties: { title: {}, steps } },
+      },
       essay: { ask: 'adviser', promptFile: 'essay.md', with: { step: '{{plan.json.steps.1}}' } },
     },
     { 'essay.md': 'Write {{plan.json.title}}, {{ step }}, \\{{literal}}\n' },
@@ -80,6 +89,8 @@ test('--model and --switch change the agent for one run, and a missing CLI is re
   expect(missing).toMatchObject({ code: 1, output: expect.stringMatching(/`codex`.*not installed/) })
   expect(repository.outside.exists('log')).toBe(false)
   await repository.build('advice')
-  expect((await repository.build('advice --model adviser:vendor:large')).stages.advice.reason).toBe("the agent's model changed")
+  expect((await repository.build('advice --model adviser:vendor:large')).stages.advice.reason).toBe(
+    "the agent's model changed",
+  )
   expect(adviser.calls.map(({ env }) => env.UNISON_MODEL)).toEqual([undefined, 'vendor:large'])
 })

@@ -36,17 +36,22 @@ test('on the default branch the base is its upstream, or else HEAD, and an empty
 
 test('in a shallow clone commands run, and a review gives a fetch command that works (B25)', async () => {
   const { repository } = reviewedBranch(undefined, {}, { test: { run: 'true', cache: true } })
-  const clone = cloneOf(repository, '--depth=1')
+  repository.git('switch', 'main')
+  const clone = cloneOf(repository, '--depth=1', '--branch=feature')
   expect((await clone.build('test')).code).toBe(0)
   const { code, calls, next } = await clone.build('review')
   expect({ code, calls, next }).toEqual({ code: 1, calls: 0, next: expect.stringMatching(/^git fetch --unshallow/) })
   clone.git(...next.replaceAll("'", '').split(' ').slice(1))
-  expect((await clone.build('review')).stages.review.message).toContain('1 file against origin/main')
+  for (const words of ['review', 'review --base main'])
+    expect((await clone.build(words)).stages.review.message).toContain('1 file against origin/main')
 })
 
 test('a misspelt --base gets a suggestion, before any command runs', async () => {
   const { repository, review } = reviewedBranch(undefined, { needs: ['test'] }, { test: { run: 'touch ran' } })
-  expect(await review('--base mian')).toMatchObject({ code: 1, output: expect.stringContaining('Did you mean "main"?') })
+  expect(await review('--base mian')).toMatchObject({
+    code: 1,
+    output: expect.stringContaining('Did you mean "main"?'),
+  })
   expect(repository.exists('ran')).toBe(false)
 })
 

@@ -15,7 +15,12 @@ export function reviewedBranch(handler = () => pass(), review = {}, stages = {})
   repository.commit()
   repository.git('switch', '--create', 'feature')
   repository.commit({ 'src/app.js': SOURCE })
-  return { repository, reviewer, configure, review: (words = '', options?) => repository.build(`review ${words}`, options) }
+  return {
+    repository,
+    reviewer,
+    configure,
+    review: (words = '', options?) => repository.build(`review ${words}`, options),
+  }
 }
 
 /** The files in the diff that a reviewer was sent. */

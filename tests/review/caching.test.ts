@@ -11,8 +11,10 @@ test('commits, staged and unstaged edits and untracked files are reviewed, and g
   repository.git('add', 'staged')
   repository.write({ staged: 'then edited\n', untracked: 'new\n', 'tests/old.test.js': null })
   const hook = { executable: `#!/bin/sh\ntouch ${repository.outside.path('hooked')}\nexit 1\n` }
-  for (const name of ['pre-commit', 'post-checkout', 'reference-transaction']) repository.write({ [`.git/hooks/${name}`]: hook })
-  for (const setting of ['commit.gpgSign', 'user.useConfigOnly', 'diff.noprefix']) repository.git('config', setting, 'true')
+  for (const name of ['pre-commit', 'post-checkout', 'reference-transaction'])
+    repository.write({ [`.git/hooks/${name}`]: hook })
+  for (const setting of ['commit.gpgSign', 'user.useConfigOnly', 'diff.noprefix'])
+    repository.git('config', setting, 'true')
   repository.git('config', 'color.ui', 'always')
   repository.git('config', 'diff.external', 'false')
   const before = repository.state()

@@ -5,12 +5,18 @@ import { filesIn, reviewedBranch } from './branch.js'
 const AT_LINE_FOUR = { file: 'src/app.js', line: 4 }
 
 test('a pass with a finding at blockOn is a rejection, and changing blockOn costs no call (A12)', async () => {
-  const { review, configure } = reviewedBranch(() => pass([finding('It is slow', { severity: 'medium', ...AT_LINE_FOUR })]))
+  const { review, configure } = reviewedBranch(() =>
+    pass([finding('It is slow', { severity: 'medium', ...AT_LINE_FOUR })]),
+  )
   const { code, output } = await review()
   expect(code).toBe(0)
   expect(output).toMatch(/F1 +medium +src\/app\.js:4.*\n +It is slow\n.*2 \| two\n.*\n +> +4 \| four\n/)
   configure({ blockOn: 'medium' })
-  expect(await review()).toMatchObject({ code: 1, calls: 0, stages: { review: { outputs: { verdict: 'request_changes' } } } })
+  expect(await review()).toMatchObject({
+    code: 1,
+    calls: 0,
+    stages: { review: { outputs: { verdict: 'request_changes' } } },
+  })
 })
 
 test('reviewers work at once; all must pass, or a majority, and either way all must answer', async () => {
@@ -53,7 +59,9 @@ test('a large diff is split over calls with no line lost, and one rejected part 
 
 test('a rejection ends, at no cost, when all the findings behind it are dismissed', async () => {
   const nit = finding('A nit', { severity: 'low' })
-  const { repository, reviewer, review } = reviewedBranch(() => reject(nit, finding('It leaks', AT_LINE_FOUR), 'It races'))
+  const { repository, reviewer, review } = reviewedBranch(() =>
+    reject(nit, finding('It leaks', AT_LINE_FOUR), 'It races'),
+  )
   expect((await review()).next).toContain('unison dismiss F1')
   expect((await repository.unison('dismiss F1')).stderr).toContain('needs a reason')
   expect((await repository.unison('dismiss F9 --reason no')).stderr).toContain('no finding F9')
@@ -65,7 +73,10 @@ test('a rejection ends, at no cost, when all the findings behind it are dismisse
     { file: null, message: 'It races', reason: 'locked' },
   ])
   repository.commit()
-  expect(await review()).toMatchObject({ code: 0, stages: { review: { outputs: { findings: [{ message: 'A nit' }] } } } })
+  expect(await review()).toMatchObject({
+    code: 0,
+    stages: { review: { outputs: { findings: [{ message: 'A nit' }] } } },
+  })
   expect(reviewer.count).toBe(1)
 })
 
@@ -73,7 +84,9 @@ test('`dismiss` finds the findings after another stage has been built', async ()
   const { repository, review } = reviewedBranch(() => reject('It leaks'), {}, { lint: { run: 'true' } })
   await review()
   await repository.build('lint')
-  expect((await repository.unison('dismiss F1 --reason freed')).output).toMatch(/Dismissed F1.*\nNext: unison build.* review/)
+  expect((await repository.unison('dismiss F1 --reason freed')).output).toMatch(
+    /Dismissed F1.*\nNext: unison build.* review/,
+  )
 })
 
 test('a finding that two reviewers make is shown once, at its gravest', async () => {
@@ -93,7 +106,9 @@ test("a finding that gives the worktree's absolute path is placed in the reposit
 
 test('the three reports give each finding its place, and keep its text as text', async () => {
   const message = '100% <b>bad</b> @team\n::error::forged'
-  const { repository } = reviewedBranch(() => reject(finding(message, AT_LINE_FOUR), finding('A nit', { severity: 'low' })))
+  const { repository } = reviewedBranch(() =>
+    reject(finding(message, AT_LINE_FOUR), finding('A nit', { severity: 'low' })),
+  )
   const report = async (format) => {
     const { code, stdout } = await repository.unison(`build review --report ${format}`)
     expect(code).toBe(1)

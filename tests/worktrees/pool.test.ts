@@ -57,7 +57,7 @@ test('a failed setup fails the stage with its output, and is tried again', async
   expect(await look(() => 'ran')).toMatchObject({ code: 0, seen: 'ran' })
 })
 
-test("copied files are fresh copies, paths into the checkout lead to the worktree, and a virtualenv is refused", async () => {
+test('copied files are fresh copies, paths into the checkout lead to the worktree, and a virtualenv is refused', async () => {
   const { repository, look } = pooled({ copy: ['.env', '.venv'], setup: 'test -f .env' }, { '.env': 'A=1' })
   const env = { PATH: `${repository.path('bin')}:${repository.env.PATH}`, PYTHONPATH: repository.path('src') }
   const { seen: call } = await look((call) => call.write({ '.env': 'scribbled' }) ?? call, { env })

@@ -6,7 +6,7 @@ function reading(repository, ...names) {
   const reader = repository.standIn((call) => names.map((name) => (call.exists(name) ? call.read(name) : null)))
   repository.configure({
     agents: { reader: reader.agent },
-    stages: { test: { run: 'true', cache: true }, read: { ask: 'reader', prompt: 'Read', needs: ['test'] } },
+    stages: { test: { run: 'echo tested', cache: true }, read: { ask: 'reader', prompt: 'Read', needs: ['test'] } },
   })
   return async () => {
     const { stages, output } = await repository.build('read')
