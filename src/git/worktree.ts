@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
 import { ancestorsOf } from '../files/globs.js'
+import { filterListing } from '../files/listing.js'
 import type { Environment } from '../process/environment.js'
 import { withLock } from '../store/lock.js'
 import { namesIn, remove } from '../support/disk.js'
@@ -29,6 +30,9 @@ export function underRoots(roots: string[]): (path: string) => boolean {
   const set = new Set(roots)
   return (path) => set.has(path) || ancestorsOf(path).some((folder) => set.has(`${folder}/`))
 }
+
+/** The path from the repository's root, if the given one starts with the folder of some worktree. */
+export const withoutWorktree = (path: string): string => path.replace(/^\/.*?\/(\d+)\/unison-\1\//, '')
 
 /**
  * A detached git worktree in a slot of the pool. Unison looks at it through an index of its own, so nothing that an
@@ -105,6 +109,7 @@ export class Worktree {
     remove(join(this.root, '.git'))
     writeFileSync(join(this.root, '.git'), `gitdir: ${admin}\n`)
     const { git } = this
+    await this.#followAttributes(tree)
     await Promise.all([
       git.run(['read-tree', '--reset', '-u', commit]),
       git.run(['update-ref', '--no-deref', 'HEAD', commit]),
@@ -124,6 +129,16 @@ export class Worktree {
   capture(exclusion: Exclusion): Promise<string> {
     remove(`${this.#index}.lock`)
     return captureTree(this.git, exclusion)
+  }
+
+  /** Git rewrites only files whose blob differs, so under new attributes the rest would keep their old line ends. */
+  async #followAttributes(tree: string): Promise<void> {
+    const files = await this.#objects.list(tree)
+    const attributes = JSON.stringify([...filterListing(files, (path) => path.endsWith('.gitattributes'))])
+    const record = join(this.#slot, 'attributes')
+    if (unlessMissing(() => readFileSync(record, 'utf8')) === attributes) return
+    remove(this.#index)
+    writeFileSync(record, attributes)
   }
 
   #untrackedRoots(): Promise<string[]> {

@@ -9,6 +9,7 @@ import {
 } from '../engine/findings.js'
 import type { Diff, StageContext, StageKind } from '../engine/kind.js'
 import type { Outcome } from '../engine/outcome.js'
+import { withoutWorktree } from '../git/worktree.js'
 import { allFinished, toArray, unique } from '../support/collections.js'
 import { count, fenced, listed } from '../support/words.js'
 import { changedTestsSection, REVIEW_BRIEFING, REVIEW_SCHEMA } from './review-prompt.js'
@@ -138,9 +139,8 @@ function findingsOf({ verdict, summary, findings }: Review, reviewer: string, bl
 
 /** A reviewer may give a path from the root, from the folder that it started in, or with its worktree in front. */
 function possiblePaths(file: string, agentFolder: string): string[] {
-  const path = posix.normalize(file)
-  if (!posix.isAbsolute(path)) return unique([path, posix.join(agentFolder, path)])
-  return path.split('/').map((_name, index, names) => names.slice(index).join('/'))
+  const path = withoutWorktree(posix.normalize(file))
+  return unique([path, posix.join(agentFolder, path)])
 }
 
 /** Adds the lines around each finding. */
