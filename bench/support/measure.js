@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 
 const FEWEST_RUNS = 3
 const MOST_RUNS = 21
+// The repository has been built before, so a run as long as this gains nothing from another before it.
+const TOO_LONG_TO_WARM = 3000
 
 /**
  * Gives the contestants turns, so that a drift in the machine's speed falls on all alike. A contestant is an async
@@ -25,7 +27,8 @@ export async function alternate(contestants, options) {
 /** The warm-up also tells how many runs fit in the time, preparation included. */
 async function warmUp(entry, { repetitions, seconds }) {
   const startedAt = performance.now()
-  await attempt(entry)
+  const milliseconds = await attempt(entry)
+  if (milliseconds > TOO_LONG_TO_WARM) entry.samples.push(milliseconds)
   const fitting = Math.floor((seconds * 1000) / (performance.now() - startedAt))
   entry.wanted = repetitions ?? Math.min(Math.max(fitting, FEWEST_RUNS), MOST_RUNS)
 }

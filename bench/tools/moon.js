@@ -8,7 +8,8 @@ const workspaceConfig = ({ packages }) => ({
   projects: Object.fromEntries(packages.map(({ name, directory }) => [name, directory])),
   telemetry: false,
   vcs: { defaultBranch: 'main' },
-  hasher: { optimization: 'performance' },
+  hasher: { optimization: 'performance', walkStrategy: 'glob' },
+  experiments: { casOutputsCache: true },
   pipeline: { autoCleanCache: false, installDependencies: false, syncProjects: false, syncWorkspace: false },
 })
 
@@ -31,7 +32,8 @@ export const moon = {
   title: 'moon',
   packageName: '@moonrepo/cli',
   isPeer: true,
-  settings: 'The system toolchain, so no npm; no sync or install actions; hashing set to `performance`; `--quiet`.',
+  settings:
+    'The system toolchain, so no npm; no sync or install actions; files found by glob, not by git; the content-addressed cache.',
   links: { [MOON]: peerPath('.bin/moon') },
   ignored: ['.moon/cache'],
   files: (layout) => ({
