@@ -48,7 +48,11 @@ const { metafile } = await build({
   // The launcher compiles this file from a code cache, where import() is not available.
   supported: { 'dynamic-import': false },
   mainFields: ['module', 'main'],
-  define: { 'import.meta.dirname': '__dirname', UNISON_VERSION: JSON.stringify(manifest.version) },
+  define: {
+    'import.meta.dirname': '__dirname',
+    'import.meta.url': '__filename',
+    UNISON_VERSION: JSON.stringify(manifest.version),
+  },
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'none',

@@ -14,6 +14,7 @@ declare module 'virtual:validators' {
   export const pipeline: ValidateFunction
   export const approve: ValidateFunction
   export const group: ValidateFunction
+  export const files: ValidateFunction
 }
 
 declare module 'fs-native-extensions' {

@@ -7,6 +7,7 @@ import type { RunEvent } from './report/events.js'
 
 export type * from './agents/runtime.js'
 export type { TokenCounts, Usage } from './agents/usage.js'
+export { configDirectory } from './config/directory.js'
 export type { McpServer } from './config/types.js'
 export type { Finding, ReportedFinding } from './engine/findings.js'
 export type * from './engine/kind.js'

@@ -5,7 +5,7 @@ import type { Offer, RunSummary } from '../report/events.js'
 import type { Screen } from '../report/screen.js'
 import { type Archive, openArchive } from '../store/archive.js'
 import type { RunRecord } from '../store/runs.js'
-import { UserError } from '../support/errors.js'
+import { isUserError, UserError } from '../support/errors.js'
 import { count, listed } from '../support/words.js'
 import { RunCommand } from './archive-command.js'
 
@@ -77,12 +77,19 @@ export class ApplyCommand extends RunCommand {
 export async function applyAfterBuild({ repository }: Project, summary: RunSummary, screen: Screen): Promise<number> {
   const archive = await openArchive(repository.root)
   const record = await archive.runs.find(summary.run, repository.root)
-  return tell(
-    screen,
-    await new Applier(archive, record, summary.change as Offer).toCheckout(false),
-    summary,
-    'the checkout',
-  )
+  try {
+    return tell(
+      screen,
+      await new Applier(archive, record, summary.change as Offer).toCheckout(false),
+      summary,
+      'the checkout',
+    )
+  } catch (error) {
+    // The build's own document has been printed, and must stay the only one.
+    if (!isUserError(error)) throw error
+    screen.say(error.message, `Next: unison apply ${summary.run}`)
+    return 1
+  }
 }
 
 function tell(screen: Screen, applied: Applied, summary: RunSummary, place: string): number {

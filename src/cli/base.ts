@@ -53,6 +53,7 @@ export abstract class ProjectCommand extends UnisonCommand {
     return loadProject({
       config: this.config,
       params,
+      willBuild: true,
       switches,
       models: pairs('--model', 'agent:model', split(this.models)),
     })

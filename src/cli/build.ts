@@ -1,19 +1,22 @@
+import { join, resolve } from 'node:path'
 import { Command, Option } from 'clipanion'
 import type { BuildOptions } from '../engine/options.js'
-import { Run } from '../engine/run.js'
+import { openFolder, Run } from '../engine/run.js'
 import type { Project } from '../graph/project.js'
 import { githubReport, sarifReport } from '../report/annotations.js'
 import type { RunEvent, RunSummary } from '../report/events.js'
 import { GRAPH_FORMATS } from '../report/graph.js'
-import type { LiveView } from '../report/live.js'
 import { markdownReport } from '../report/markdown.js'
 import { plainJson } from '../report/plain.js'
-import { Progress } from '../report/progress.js'
+import { Profile } from '../report/profile.js'
 import { type Screen, screenOn } from '../report/screen.js'
 import { describeRun } from '../report/summary.js'
+import { writeAtomically } from '../support/disk.js'
 import { durationOption } from '../support/duration.js'
 import { UserError } from '../support/errors.js'
 import { oneOf, ProjectCommand } from './base.js'
+import { openView } from './build-view.js'
+import type { Watched } from './watch.js'
 
 const REPORTS = { markdown: markdownReport, sarif: sarifReport, github: githubReport }
 
@@ -42,25 +45,92 @@ export class BuildCommand extends ProjectCommand {
   wait = Option.String('--wait', { description: 'Sit out a usage limit for up to this long, such as 10h' })
   json = Option.Boolean('--json', false, { description: 'Print one JSON document, and all else to stderr' })
   report = Option.String('--report', { description: 'Print a report: markdown, sarif or github' })
+  filters = Option.Array('--filter', [], {
+    description: 'Only these packages: a name, a glob, ./folder, name..., ...name or !name',
+  })
+  affected = Option.Boolean('--affected', false, {
+    description: 'Only the targets that the changes on this branch reach',
+  })
+  watch = Option.Boolean('--watch', false, {
+    description: 'Build again after each change; call agents again only on Enter',
+  })
+  logs = Option.Boolean('--logs', false, { description: 'Also show what cached commands printed' })
+  profile = Option.String('--profile', {
+    tolerateBoolean: true,
+    description: 'Write a Chrome trace to .unison/profile.json, or --profile=FILE',
+  })
   targets = Option.Rest({ name: 'targets' })
 
+  readonly #interrupted = new AbortController()
+  #run: Run | undefined
+
   async execute(): Promise<number> {
-    if (this.json && this.report) throw new UserError('--json and --report both want stdout. Give one of them.')
-    const format = this.json
-      ? plainJson
-      : this.report === undefined
-        ? undefined
-        : REPORTS[oneOf('--report', this.report, REPORTS)]
-    const screen = format ? screenOn(process.stderr) : this.screen
+    this.#checkFlags()
     const project = await this.loadProject()
-    const targets = this.targets.length > 0 ? this.targets : (project.defaults ?? [])
-    if (targets.length === 0) return this.#listStages(project)
-    const summary = await this.#build(project, this.#options(targets), screen)
+    if (this.#targetsIn(project).length === 0) return this.#listStages(project)
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => this.#interrupt())
+    if (!this.watch) return this.#build(project, {})
+    const { WatchLoop } = await import('./watch.js')
+    const watched: Watched = {
+      screen: this.screen,
+      targets: (loaded) => this.#targetsIn(loaded),
+      load: () => this.loadProject(),
+      // The watch reads the keyboard, so a question waits for `unison approve`.
+      build: (loaded, options, isFirst) =>
+        this.#build(loaded, { ...options, force: this.force && isFirst, askPerson: undefined }),
+    }
+    await new WatchLoop(watched, project, this.#interrupted.signal).run(project)
+    return EXIT_CODES.interrupted
+  }
+
+  #checkFlags(): void {
+    if (this.json && this.report) throw new UserError('--json and --report both want stdout. Give one of them.')
+    if (this.report !== undefined) oneOf('--report', this.report, REPORTS)
+    const once = {
+      '--json': this.json,
+      '--report': this.report,
+      '--at': this.at,
+      '--apply': this.shouldApply,
+      '--dry-run': this.isDryRun,
+    }
+    const [misfit] = Object.entries(once).find(([, isGiven]) => isGiven) ?? []
+    if (this.watch && misfit) throw new UserError(`--watch cannot be used with ${misfit}.`)
+    // The file is optional, so the parser takes it for a target when it follows after a space.
+    const following = this.context.words[this.context.words.indexOf('--profile') + 1]
+    if (this.profile === true && following?.endsWith('.json')) {
+      this.profile = following
+      this.targets = this.targets.filter((name) => name !== following)
+    }
+  }
+
+  #targetsIn({ defaults = [] }: Project): string[] {
+    return this.targets.length > 0 ? this.targets : defaults
+  }
+
+  #interrupt(): void {
+    this.#interrupted.abort()
+    this.#run?.interrupt()
+  }
+
+  async #build(project: Project, overrides: Partial<BuildOptions>): Promise<number> {
+    const format = this.json ? plainJson : REPORTS[this.report as keyof typeof REPORTS]
+    const screen = this.json || this.report ? screenOn(process.stderr) : this.screen
+    const targets = await this.#narrowed(project)
+    if (targets.length === 0) screen.say('No target is left after --filter and --affected.')
+    const summary = await this.#complete(project, { ...this.#options(targets), ...overrides }, screen)
     const willApply = this.shouldApply && summary.change !== null && (summary.status === 'passed' || this.skipFailed)
     screen.write(describeRun(willApply ? { ...summary, next: null } : summary, screen.colors))
-    const applyCode = willApply ? await (await import('./apply.js')).applyAfterBuild(project, summary, screen) : 0
+    // The document is owed whatever becomes of the apply.
     if (format) process.stdout.write(format(summary))
+    const applyCode = willApply ? await (await import('./apply.js')).applyAfterBuild(project, summary, screen) : 0
     return EXIT_CODES[summary.status] || applyCode
+  }
+
+  async #narrowed(project: Project): Promise<string[]> {
+    const { filters, affected: affectedOnly, base, at } = this
+    if (filters.length === 0 && !affectedOnly) return this.#targetsIn(project)
+    const { narrowTargets } = await import('./narrow.js')
+    return narrowTargets(project, this.#targetsIn(project), { filters, affectedOnly, base, at })
   }
 
   #options(targets: string[]): BuildOptions {
@@ -69,37 +139,33 @@ export class BuildCommand extends ProjectCommand {
       throw new UserError(`-j expects a whole number from 1, but got "${this.jobs}".`)
     return {
       ...defaults,
-      ...{ skipFailed: this.skipFailed, isDryRun: this.isDryRun, force: this.force },
+      ...{ skipFailed: this.skipFailed, isDryRun: this.isDryRun, force: this.force, replaysLogs: this.logs },
       jobs: Number(this.jobs ?? defaults.jobs),
       keepGoing: this.keepGoing || this.skipFailed,
       wait: this.wait === undefined ? undefined : durationOption('--wait', this.wait),
     }
   }
 
-  async #build(project: Project, options: BuildOptions, screen: Screen): Promise<RunSummary> {
-    const live: LiveView | undefined = screen.isLive
-      ? new (await import('../report/live.js')).LiveView(screen)
-      : undefined
-    const progress = new Progress(screen, (text) => (live ? live.print(text) : screen.write(text)))
+  async #complete(project: Project, options: BuildOptions, screen: Screen): Promise<RunSummary> {
+    const view = await openView(screen)
+    const profile = this.profile ? new Profile() : undefined
     const listen = (event: RunEvent) => {
-      live?.follow(event)
-      progress.show(event)
+      view.follow(event)
+      profile?.follow(event)
     }
-    const askPerson: BuildOptions['askPerson'] = async (stage, question, signal) => {
-      const { askAtTerminal } = await import('./terminal-question.js')
-      return (live as LiveView).whilePaused(() => askAtTerminal(screen, stage, question, signal))
+    this.#run = await Run.prepare(project, { askPerson: view.askPerson, ...options }, [listen])
+    if (this.#interrupted.signal.aborted) this.#run.interrupt()
+    const summary = await this.#run.complete().finally(view.close)
+    if (profile) {
+      const file = typeof this.profile === 'string' ? resolve(this.profile) : join(openFolder(project), 'profile.json')
+      writeAtomically(file, profile.text)
+      screen.say(`The trace is in ${file}`)
     }
-    const run = await Run.prepare(
-      project,
-      { ...options, askPerson: live && process.stdin.isTTY ? askPerson : undefined },
-      [listen],
-    )
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => run.interrupt())
-    return run.complete().finally(() => live?.close())
+    return summary
   }
 
   #listStages({ stages }: Project): number {
-    const own = [...stages.values()].filter(({ unit }) => unit.parents.length === 0)
+    const own = [...stages.values()].filter(({ unit, kindName }) => unit.parents.length === 0 && kindName !== 'files')
     if (this.json) this.screen.write(GRAPH_FORMATS.json(own))
     else this.screen.write(`${GRAPH_FORMATS.text(own)}\nName a stage to build it, or list some under \`default\`.\n`)
     return 0

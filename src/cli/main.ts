@@ -34,6 +34,9 @@ async function main(argv: string[]): Promise<number> {
     return rest[0] && name === 'help' ? main([rest[0], '--help']) : print(await overview())
   const load = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined
   if (!load) return runPluginCommand(name, rest)
+  // A config or a plugin that logs must not break the document on stdout.
+  if (rest.some((word) => /^--(json|report|format)\b/.test(word)))
+    globalThis.console = new console.Console(process.stderr)
   const dashes = argv.includes('--') ? argv.indexOf('--') : argv.length
   const cli = new Cli<Context>({ binaryName: 'unison', enableColors: screenOn(process.stdout).colors.isColorSupported })
   cli.register(await load())
@@ -45,19 +48,32 @@ async function main(argv: string[]): Promise<number> {
 function parse(cli: Cli<Context>, context: Context) {
   try {
     const asksForHelp = context.words.some((word) => word === '--help' || word === '-h')
-    const command = cli.process(asksForHelp ? [...context.words.slice(0, 1), '--help'] : context.words, context)
+    const command = cli.process(
+      asksForHelp ? [...context.words.slice(0, 1), '--help'] : context.words.flatMap(detached),
+      context,
+    )
     return Object.assign(command, { context, cli: { usage: cli.usage.bind(cli) } })
   } catch (error) {
-    const [problem = ''] = messageOf(error).split('\n')
-    const unknown = /Unsupported option name \("(.*)"\)/.exec(problem)?.[1]
-    const known = cli
-      .definitions()
-      .flatMap(({ options }) => options.flatMap(({ definition }) => definition.split(' ')[0]?.split(',') ?? []))
-    throw new UserError(
-      unknown ? `There is no option ${unknown}. ${suggest(unknown, known)}` : problem,
-      `unison ${context.words[0]} --help`,
-    )
+    throw new UserError(usageProblem(cli, context.words, messageOf(error)), `unison ${context.words[0]} --help`)
   }
+}
+
+/** As Make takes it: `-j4`. */
+const detached = (word: string) => /^(-j)(\d+)$/.exec(word)?.slice(1) ?? word
+
+/** The parser's own words speak of commands that it could not find, where the user mistyped an option. */
+function usageProblem(cli: Cli<Context>, words: string[], message: string): string {
+  const [command] = cli.definitions()
+  const known = command?.options.flatMap(({ definition }) => definition.split(' ')[0]?.split(',') ?? []) ?? []
+  const isUnknown = (word: string) =>
+    word.startsWith('--') ? !known.includes(word) : /^-[a-z]/i.test(word) && !known.includes(word.slice(0, 2))
+  const unknown = words.map((word) => word.split('=')[0] as string).find(isUnknown)
+  if (unknown) return `There is no option ${unknown}. ${suggest(unknown, known)}`
+  const last = words.at(-1) as string
+  if (command?.options.some(({ definition }) => definition.includes(' ') && definition.split(/[ ,]/).includes(last)))
+    return `${last} needs a value.`
+  const problem = /^Command not found/.test(message) ? 'An option lacks its value.' : message.split('\n')[0]
+  return `${problem}\nUsage: ${command?.usage}`
 }
 
 async function overview(): Promise<string> {

@@ -1,6 +1,9 @@
 // The only file in src/ that knows the bundled plugins. Each is loaded when something first asks for it.
 import type { Runtime } from '../agents/runtime.js'
 
+/** What --filter and --affected choose targets with. */
+export const bundledSelector = async () => (await import('../../plugins/workspaces/select.js')).selectTargets
+
 /** In the order in which `runtime: 'auto'` tries them. */
 export const bundledRuntimes: Record<string, () => Promise<Runtime>> = {
   claude: async () => (await import('../../plugins/runtimes/claude.js')).claude,

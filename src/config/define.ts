@@ -10,6 +10,7 @@ export interface StageKinds<Stage extends string, Agent extends string> {
   pipeline: Types.PipelineStage<Stage, Agent>
   approve: Types.ApproveStage<Stage, Agent>
   group: Types.GroupStage<Stage, Agent>
+  files: Types.FileSetStage<Stage>
 }
 
 export type StageConfig<Stage extends string = string, Agent extends string = string> = StageKinds<
@@ -17,13 +18,16 @@ export type StageConfig<Stage extends string = string, Agent extends string = st
   Agent
 >[keyof StageKinds<Stage, Agent>]
 
+/** Packages are read when the config runs, so the names of their stages are checked only then. */
+type PackageStage = `${string}#${string}`
+
 // NoInfer leaves the keys of `stages` and `agents` as the only source of names, so a misspelt use is an error.
 export interface Config<Stage extends string = string, Agent extends string = string>
   extends Types.Settings<NoInfer<Agent>> {
   agents?: Record<Agent, Types.AgentConfig<NoInfer<Agent>>>
-  stages: Record<Stage, StageConfig<NoInfer<Stage> | `${NoInfer<Stage>}/${string}`, NoInfer<Agent>>>
+  stages: Record<Stage, StageConfig<NoInfer<Stage> | `${NoInfer<Stage>}/${string}` | PackageStage, NoInfer<Agent>>>
   /** The targets of a bare `unison build`. */
-  default?: NoInfer<Stage>[]
+  default?: (NoInfer<Stage> | PackageStage)[]
   /** Plugins, or the modules that export them. */
   plugins?: (Plugin | string)[]
 }

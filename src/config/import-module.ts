@@ -1,8 +1,9 @@
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { isRecord } from '../support/collections.js'
 import { userCacheDirectory } from '../support/disk.js'
 import { isUserError, messageOf } from '../support/errors.js'
 import { bundledModules } from './bundled.js'
+import { setConfigDirectory } from './directory.js'
 import { ConfigError } from './problems.js'
 
 interface ModuleRequest {
@@ -22,10 +23,17 @@ export async function importModule({ file, label, text, specifier }: ModuleReque
     interopDefault: true,
     virtualModules: await bundledModules(),
   })
+  setConfigDirectory(dirname(file))
   try {
     const module = await (text === undefined
       ? jiti.import(specifier ?? file)
       : jiti.evalModule(text, { filename: file, async: true, forceTranspile: true }))
+    const hasOnlyNamedExports = isRecord(module) && module.__esModule && !Object.hasOwn(module, 'default')
+    if (hasOnlyNamedExports && text !== undefined) {
+      throw new ConfigError([
+        { file: label, key: '', message: 'It has no default export. Write `export default defineConfig({ … })`.' },
+      ])
+    }
     return isRecord(module) && 'default' in module ? await module.default : module
   } catch (error) {
     if (isUserError(error)) throw error

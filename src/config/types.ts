@@ -24,6 +24,8 @@ export type Text = string
 /** @minItems 1 */
 export type Argv = string[]
 
+export type Readiness = Count | { command: Text } | { output: Text }
+
 export interface CommonStage<Stage extends string = string, Agent extends string = string> {
   /** Stages that must pass first. */
   needs?: Stage[]
@@ -46,9 +48,19 @@ export interface RunStage<Stage extends string = string, Agent extends string = 
   run: Text | Argv
   /** The files that the command reads. By default, every file that git does not ignore. */
   inputs?: Globs
+  /** Wildcards in `inputs` pass over the files that git ignores, and over declared outputs. */
+  skipIgnored?: boolean
   /** The files that the command writes: a list (named `files`), or named lists. */
   outputs?: Globs | Record<string, Globs | Text>
+  /** A pattern in `outputs` may match nothing. */
+  optionalOutputs?: boolean
   cwd?: string
+  /** Folders to put before `PATH`, such as `node_modules/.bin`. */
+  path?: Text[]
+  /** The command keeps running. It is started for the commands that need it, and stopped after them. */
+  service?: boolean
+  /** When a service is ready: a port that it listens on, a command that succeeds, or text that it prints. */
+  ready?: Readiness
   /** Variables that are part of the key: their names, or a map that sets them. */
   env?: string[] | Record<string, string | number | boolean>
   /** Variables that the command sees, but that are not part of the key. `*` is a wildcard. */
@@ -57,6 +69,8 @@ export interface RunStage<Stage extends string = string, Agent extends string = 
   tools?: Text[]
   /** On by default when `inputs` or `outputs` is given. `local` keeps results to one checkout. */
   cache?: boolean | 'local'
+  /** Off, the stages that need this one run again whenever its key changes, even if its outputs come out the same. */
+  cutoff?: boolean
   /** When the command fails, let an agent propose a reviewed fix. */
   heal?: Agent | { agent: Agent; review?: Agent; rounds?: Count }
 }
@@ -125,6 +139,16 @@ export interface ApproveStage<Stage extends string = string, Agent extends strin
 export interface GroupStage<Stage extends string = string, Agent extends string = string>
   extends CommonStage<Stage, Agent> {
   needs: Stage[]
+}
+
+/** Files under a name. It is never built: a cached command that needs it has these files in its key. */
+export interface FileSetStage<Stage extends string = string> {
+  inputs: Globs
+  /** Wildcards in `inputs` pass over the files that git ignores, and over declared outputs. */
+  skipIgnored?: boolean
+  /** Other file sets that are part of this one. */
+  needs?: Stage[]
+  description?: string
 }
 
 export type McpServer =
@@ -247,4 +271,5 @@ export interface BuiltinStages {
   pipeline: PipelineStage
   approve: ApproveStage
   group: GroupStage
+  files: FileSetStage
 }

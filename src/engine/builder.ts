@@ -104,7 +104,8 @@ export class Builder {
   #counted(result: StageResult): StageResult {
     const { options } = this.session
     if (hasPassed(result) || isPending(result) || options.keepGoing || options.isDryRun) return result
-    const isWaiting = ({ outcome }: StageResult) => outcome.status === 'halted' && outcome.reason === 'approval'
+    const isWaiting = ({ outcome }: StageResult) =>
+      outcome.status === 'halted' && ['approval', 'held'].includes(outcome.reason)
     if (!causesOf([result]).every(isWaiting)) this.session.isDraining = true
     return result
   }
@@ -221,6 +222,7 @@ export class Builder {
       fingerprint: tally.fingerprint ?? digestData(keyedOutputs({ outputs, types: tally.types })),
       hasDrifted: job.tree === undefined && (tally.hasDrifted || needs.some((need) => need.hasDrifted)),
     }
+    await this.session.services.noteFinished(stage.name)
     this.results.push(result)
     this.reports.add(result, { kind: stage.kindName, isGate, milliseconds: performance.now() - startedAt })
     return result

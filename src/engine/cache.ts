@@ -1,12 +1,13 @@
 import type { Usage } from '../agents/usage.js'
+import type { KeyedFiles } from '../files/listing.js'
+import { CheckoutMemory } from '../store/checkout-memory.js'
 import { withLock } from '../store/lock.js'
 import type { Entry, Manifest } from '../store/results.js'
 import { type Digest, digestData } from '../support/digest.js'
 import { explain } from './explain.js'
 import type { Job } from './job.js'
-import { isPending, StageEnded } from './outcome.js'
+import { halted, isPending, StageEnded } from './outcome.js'
 import type { Session } from './session.js'
-import type { KeyedFiles } from './trees.js'
 
 /** One piece of a stage's work, as the cache knows it. */
 export interface Keyed {
@@ -38,9 +39,12 @@ export class Cache {
   readonly #dropped = new Set<string>()
   /** The entries of earlier runs that this one used. */
   readonly reused = new Map<string, Pick<Entry, 'milliseconds' | 'usage'>>()
+  /** The key that each piece of work had in the last run, to explain why it runs again. */
+  readonly lastKeys: CheckoutMemory<string>
 
   constructor(session: Session) {
     this.#session = session
+    this.lastKeys = new CheckoutMemory(session.store.checkoutDirectory, 'keys')
   }
 
   find<Result>(work: Keyed): Entry<Result> | undefined {
@@ -72,6 +76,8 @@ export class Cache {
   miss(work: Keyed, cause?: string): string {
     const { tally } = work.job
     const reason = cause ?? this.#reasonFor(work)
+    if (this.#session.options.holdsAgents && work.manifest.type === 'call')
+      throw halted('held', `It would call an agent: ${reason}.`, 'press Enter')
     tally.misses++
     tally.reasons.push(reason)
     if (this.#session.options.isDryRun) throw new StageEnded({ status: 'will-run', message: '' })
@@ -118,16 +124,15 @@ export class Cache {
     const names = this.#names(work)
     work.job.tally.keys.push(work.key)
     // A gate's key on a candidate says nothing of why the stage would run on the checkout.
-    for (const name of names[0]?.endsWith('\ngate') ? names.slice(0, 1) : names)
-      this.#session.memory.noteKey(name, work.key)
+    for (const name of names[0]?.endsWith('\ngate') ? names.slice(0, 1) : names) this.lastKeys.note(name, work.key)
   }
 
   #reasonFor(work: Keyed): string {
-    const { memory, store, redactor } = this.#session
+    const { store, redactor } = this.#session
     if (this.#isForced(work)) return 'forced'
     if (this.#dropped.has(work.key)) return 'its cached result was damaged'
     const lastKey = this.#names(work)
-      .map((name) => memory.lastKey(name))
+      .map((name) => this.lastKeys.last(name))
       .find(Boolean)
     if (!lastKey) return 'no earlier result'
     const last = store.results.get(lastKey)

@@ -1,15 +1,20 @@
 import { cpSync, existsSync, lstatSync, readFileSync, renameSync } from 'node:fs'
 import { join, posix } from 'node:path'
 import { parseEnv } from 'node:util'
+import type { GlobSet } from '../files/globs.js'
 import type { Hasher } from '../files/hasher.js'
 import { blobOf } from '../files/listing.js'
+import { Look } from '../files/look.js'
 import { isImplicitInputName } from '../files/manifests.js'
-import { addFile, type Scan, statPath } from '../files/walk.js'
-import { Git } from '../git/git.js'
-import { once, remember, unique } from '../support/collections.js'
+import { type Reading, Surveyor } from '../files/surveyor.js'
+import { type Scan, statPath } from '../files/walk.js'
+import { remember, unique } from '../support/collections.js'
 import { namesIn, remove, withParent } from '../support/disk.js'
 import { codeOf } from '../support/errors.js'
+import { SetSightings } from './file-sets.js'
+import { type InputSpec, inputSelection } from './input-selection.js'
 import type { Session } from './session.js'
+import { differsFromSnapshot } from './tree-inputs.js'
 
 /** A folder that commands run in: the checkout, or a worktree. */
 export interface Site {
@@ -25,32 +30,48 @@ export interface Site {
 export class Checkout implements Site {
   readonly root: string
   readonly #session: Session
-  #visible: Promise<Scan> | undefined
+  readonly surveyor: Surveyor
+  sets = this.#newSets()
   readonly #implicit = new Map<string, string[]>()
+  readonly #drift = new WeakMap<Reading, Promise<boolean>>()
   /** Moves whenever files may have changed. What was looked up before is then looked up again. */
   epoch = 0
 
   constructor(session: Session) {
+    const { project, store } = session
     this.#session = session
-    this.root = session.project.repository.root
+    this.root = project.repository.root
+    this.surveyor = new Surveyor(project.repository, store.checkoutDirectory, project.declaredOutputs)
   }
 
   get hasher(): Hasher {
-    return this.#session.memory.hasher
+    return this.surveyor.hasher
   }
 
-  readonly tracked = once(async () => (await this.#session.project.repository.git.fields(['ls-files', '-z'])).sort())
+  async tracked(): Promise<string[]> {
+    return (await this.surveyor.visibility.tracked()).paths
+  }
 
-  forget(): void {
+  forget(extent: 'everything' | 'products' = 'everything'): void {
     this.epoch++
-    this.#visible = undefined
+    this.surveyor.forget(extent)
+    this.sets = this.#newSets()
     this.#implicit.clear()
   }
 
-  /** Every file that git does not ignore, less the products of all stages. The caller must not change it. */
-  visible(): Promise<Scan> {
-    this.#visible ??= this.#scanVisible()
-    return this.#visible
+  /** The files that git does not ignore and that match, less the products of all stages. */
+  visible(globs: GlobSet): Promise<Scan> {
+    return this.surveyor.visibility.walk(new Look(this.root), globs)
+  }
+
+  /** For a file set, which many commands share. */
+  hasDrifted(reading: Reading, spec: InputSpec): Promise<boolean> {
+    if (!this.#drift.has(reading)) this.#drift.set(reading, differsFromSnapshot(this.#session, spec, reading.listing))
+    return this.#drift.get(reading) as Promise<boolean>
+  }
+
+  #newSets(): SetSightings {
+    return new SetSightings((spec) => this.surveyor.sight(inputSelection(this, spec)))
   }
 
   /** The manifests, lockfiles and .env files in a folder. */
@@ -90,29 +111,6 @@ export class Checkout implements Site {
     store.growth += stats.size
     this.#session.notice(`Files among the declared outputs that no cached build made were moved to ${shelter}`)
   }
-
-  async #scanVisible(): Promise<Scan> {
-    const [scan, tracked] = await Promise.all([scanRepository(this.root, '', new Map()), this.tracked()])
-    const isProduct = this.#session.trees.exclusion(tracked)
-    for (const path of scan.keys()) if (isProduct(path)) scan.delete(path)
-    return scan
-  }
-}
-
-/** Adds the files that git does not ignore in a repository, and in the submodules and repositories inside it. */
-async function scanRepository(root: string, prefix: string, scan: Scan): Promise<Scan> {
-  for (const name of await new Git(join(root, prefix)).fields([
-    'ls-files',
-    '-z',
-    '--cached',
-    '--others',
-    '--exclude-standard',
-  ])) {
-    const path = prefix + name.replace(/\/$/, '')
-    addFile(scan, root, path)
-    if (!scan.has(path) && existsSync(join(root, path, '.git'))) await scanRepository(root, `${path}/`, scan)
-  }
-  return scan
 }
 
 function move(from: string, to: string): void {

@@ -1,18 +1,21 @@
 import { join, posix } from 'node:path'
 import { DeclaredOutputs } from '../files/declared-outputs.js'
 import { type GlobSet, globSet } from '../files/globs.js'
-import { filterListing, type Listing } from '../files/listing.js'
-import { type Scan, walk } from '../files/walk.js'
+import { filterListing, keyedFiles, type Listing } from '../files/listing.js'
+import { Look } from '../files/look.js'
+import type { Selection } from '../files/surveyor.js'
+import type { Scan } from '../files/walk.js'
 import type { Blobs } from '../store/blobs.js'
 import { storeFile } from '../store/restore.js'
 import { mapValues, once } from '../support/collections.js'
 import type { Site } from './checkout.js'
-import { keyedFiles } from './trees.js'
 
 /** What the cache holds for a command. */
 export interface CommandResult {
   /** Every declared output, as the command left it. */
   files: [path: string, state: string][]
+  /** The id of their listing. */
+  id: string
   /** The paths among them that are sources, and the id of the listing of the sources before the command ran. */
   sources: string[]
   sourcesBefore: string
@@ -23,22 +26,25 @@ export interface CommandResult {
 
 /** The declared outputs of one command. */
 export class OwnOutputs {
-  readonly #sets: Record<string, GlobSet>
-  readonly #all: GlobSet[]
+  readonly #named: Record<string, GlobSet>
+  readonly sets: GlobSet[]
+  /** Equal for outputs that are declared alike. */
+  readonly key: string
   readonly #declared: () => DeclaredOutputs
 
   constructor(named: Record<string, string[]>, inputs: string[]) {
-    this.#sets = mapValues(named, globSet)
-    this.#all = Object.values(this.#sets)
+    this.#named = mapValues(named, globSet)
+    this.sets = Object.values(this.#named)
+    this.key = this.sets.map(({ patterns }) => patterns.join('\0')).join('\0\0')
     this.#declared = once(() => new DeclaredOutputs(Object.values(named).map((outputs) => ({ outputs, inputs }))))
   }
 
   get isEmpty(): boolean {
-    return this.#all.length === 0
+    return this.sets.length === 0
   }
 
   matches(path: string): boolean {
-    return this.#all.some((set) => set.matches(path))
+    return this.sets.some((set) => set.matches(path))
   }
 
   /** An untracked link that stands where an output's folder belongs is cleared away like a product. */
@@ -47,9 +53,13 @@ export class OwnOutputs {
     return (path) => (this.matches(path) ? isProduct(path) : !tracked.includes(path))
   }
 
-  async scan(site: Site): Promise<Scan> {
+  selection(checkout: Site): Selection {
+    return { key: `out\n${this.key}`, seesProducts: true, scan: (look) => this.scan(checkout, look) }
+  }
+
+  async scan(site: Site, look = new Look(site.root)): Promise<Scan> {
     const scanWith = (entersToolFolder: (path: string) => boolean): Scan =>
-      new Map(this.#all.flatMap((set) => [...walk(site.root, set, { entersToolFolder })]))
+      new Map(this.sets.flatMap((set) => [...look.walk(set, { entersToolFolder })]))
     let hasToolFolder = false
     const scan = scanWith(() => {
       hasToolFolder = true
@@ -60,11 +70,12 @@ export class OwnOutputs {
   }
 
   /** What is wrong with the outputs that a command left, if anything. */
-  problem(scan: Scan): string | undefined {
+  problem(scan: Scan, areOptional: boolean): string | undefined {
     const paths = [...scan.keys()]
     const link = paths.find((path) => !this.matches(path))
     if (link) return `Its outputs lie behind the link ${link}. Declare the folder that the link points to.`
-    const unmatched = this.#all.flatMap(({ includes }) => includes).find((glob) => !paths.some(glob.matches))
+    if (areOptional) return undefined
+    const unmatched = this.sets.flatMap(({ includes }) => includes).find((glob) => !paths.some(glob.matches))
     return unmatched && `It did not produce its declared output ${unmatched.pattern}`
   }
 
@@ -89,7 +100,7 @@ export class OwnOutputs {
   values(files: Listing, directory: string): Record<string, string[]> {
     const paths = [...files.keys()].sort()
     const local = (path: string) => (directory ? posix.relative(`/${directory}`, `/${path}`) : path)
-    return mapValues(this.#sets, (set) => paths.filter(set.matches).map(local))
+    return mapValues(this.#named, (set) => paths.filter(set.matches).map(local))
   }
 }
 

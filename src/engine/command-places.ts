@@ -1,25 +1,36 @@
-import { type Edits, editsBetween, filterListing, type Listing } from '../files/listing.js'
-import { type Scan, touchedBetween } from '../files/walk.js'
+import { type Edits, editsBetween, filterListing, type KeyedFiles, keyedFiles, type Listing } from '../files/listing.js'
+import type { Sighting } from '../files/survey.js'
+import type { Reading } from '../files/surveyor.js'
+import { touchedBetween } from '../files/walk.js'
 import { restoreFiles } from '../store/restore.js'
 import { once, unique } from '../support/collections.js'
 import { listed } from '../support/words.js'
 import type { Site } from './checkout.js'
-import { type CommandInputs, sourcesOn } from './command-inputs.js'
 import type { OwnOutputs } from './command-outputs.js'
+import { closureOf, SetSightings, specOf } from './file-sets.js'
+import { type InputSpec, inputSelection } from './input-selection.js'
 import type { Job } from './job.js'
 import type { Lease } from './lease.js'
 import { type Production, StageEnded, upstreamProductions } from './outcome.js'
 import type { Tree } from './tree.js'
+import { differsFromSnapshot, TreeInputs } from './tree-inputs.js'
 
 /** What differs between building a command in the checkout and on a tree. */
 export interface Place {
-  readInputs(): Promise<Listing>
+  /** The id of the inputs, which is often known without reading them. */
+  inputsId(): Promise<string>
+  /** The inputs as they are now. A run is held against these. */
+  readInputs(): Promise<KeyedFiles>
+  /** The id of each file set that the stage needs. */
+  setIds(): Promise<string[]>
+  /** The id of the outputs, if that is quicker to tell than their listing. */
+  outputsId(): Promise<string | undefined>
   currentOutputs(): Promise<Listing>
   tracked(): Promise<string[]>
-  restore(edits: Edits): void
+  restore(edits: Edits, touchesSources: boolean): void
   /** Lends a folder to run in. */
   visit<Value>(work: (site: Site, lease: Lease | undefined) => Promise<Value>): Promise<Value>
-  /** Runs the command, and gives the inputs that are no longer those of the key. */
+  /** Runs the command, and names the inputs that are no longer those of the key. */
   watch(lease: Lease | undefined, run: () => Promise<void>): Promise<string[]>
   noteDrift(): Promise<void>
   hints(): string[]
@@ -27,40 +38,51 @@ export interface Place {
 
 export class CheckoutPlace implements Place {
   readonly #job: Job
-  readonly #inputs: CommandInputs
+  readonly #spec: InputSpec
   readonly #outputs: OwnOutputs
-  /** A command that is neither cached nor vouching for a snapshot has no need to look at files. */
-  readonly #isWatched: boolean
-  #scan: Scan = new Map()
-  #listing: Listing = new Map()
+  #reading: Reading | undefined
+  #sets: Sighting[] = []
 
-  constructor(job: Job, inputs: CommandInputs, outputs: OwnOutputs, isCached: boolean) {
+  constructor(job: Job, spec: InputSpec, outputs: OwnOutputs) {
     this.#job = job
-    this.#inputs = inputs
+    this.#spec = spec
     this.#outputs = outputs
-    this.#isWatched = isCached || job.session.plan.needsSnapshot
   }
 
-  async readInputs(): Promise<Listing> {
-    if (this.#isWatched) this.#scan = await this.#inputs.inCheckout()
-    if (this.#isWatched) this.#listing = this.#job.session.checkout.hasher.listing(this.#scan)
-    return this.#listing
+  async inputsId(): Promise<string> {
+    const { checkout } = this.#job.session
+    return (await checkout.surveyor.sight(inputSelection(checkout, this.#spec))).id
+  }
+
+  async readInputs(): Promise<KeyedFiles> {
+    this.#reading = await this.#read(this.#spec)
+    return this.#reading
+  }
+
+  async setIds(): Promise<string[]> {
+    this.#sets = await this.#sightSets()
+    return this.#sets.map(({ id }) => id)
+  }
+
+  async outputsId(): Promise<string> {
+    const { checkout } = this.#job.session
+    return (await checkout.surveyor.sight(this.#outputs.selection(checkout))).id
   }
 
   async currentOutputs(): Promise<Listing> {
     const { checkout } = this.#job.session
-    return checkout.hasher.listing(await this.#outputs.scan(checkout))
+    return (await checkout.surveyor.read(this.#outputs.selection(checkout))).listing
   }
 
   tracked(): Promise<string[]> {
     return this.#job.session.checkout.tracked()
   }
 
-  restore(edits: Edits): void {
+  restore(edits: Edits, touchesSources: boolean): void {
     const { checkout, store } = this.#job.session
     if (edits.size === 0) return
     restoreFiles(store.blobs, checkout.root, edits, (path) => checkout.discard(path))
-    checkout.forget()
+    checkout.forget(touchesSources ? 'everything' : 'products')
   }
 
   visit<Value>(work: (site: Site, lease: undefined) => Promise<Value>): Promise<Value> {
@@ -74,69 +96,107 @@ export class CheckoutPlace implements Place {
       (error: unknown) => ({ error }),
     )
     this.#job.session.checkout.forget()
-    const changed = this.#isWatched ? await this.#changedInputs() : []
-    this.#job.tally.hasDrifted = changed.some((path) => this.#scan.has(path))
+    const before = this.#reading
+    const [files, sets] = before ? await Promise.all([this.#changedFiles(before), this.#changedSets()]) : [[], []]
+    this.#job.tally.hasDrifted = sets.length > 0 || files.some((path) => before?.scan.has(path))
     await this.noteDrift()
     if (failure) throw failure.error
-    return changed
+    return [...files, ...sets]
   }
 
   async noteDrift(): Promise<void> {
-    const { session, tally } = this.#job
-    if (session.plan.needsSnapshot) tally.hasDrifted ||= await this.#inputs.differFromSnapshot(this.#listing)
+    const { session, tally, stage } = this.#job
+    if (!session.plan.needsSnapshot) return
+    tally.hasDrifted ||= await differsFromSnapshot(
+      session,
+      this.#spec,
+      (this.#reading ?? (await this.#read(this.#spec))).listing,
+    )
+    for (const spec of closureOf(stage.fileSets).map(specOf))
+      tally.hasDrifted ||= await session.checkout.hasDrifted(await this.#read(spec), spec)
   }
 
   hints(): string[] {
     return []
   }
 
+  #read(spec: InputSpec): Promise<Reading> {
+    const { checkout } = this.#job.session
+    return checkout.surveyor.read(inputSelection(checkout, spec))
+  }
+
+  #sightSets(): Promise<Sighting[]> {
+    return Promise.all(this.#job.stage.fileSets.map((set) => this.#job.session.checkout.sets.of(set)))
+  }
+
   /** Stat data shows an edit that was undone, and content shows one that came within a tick of the file clock. */
-  async #changedInputs(): Promise<string[]> {
-    const scan = await this.#inputs.inCheckout()
-    const edited = editsBetween(this.#listing, this.#job.session.checkout.hasher.listing(scan))
-    return unique([...touchedBetween(this.#scan, scan), ...edited.keys()]).filter(
-      (path) => !this.#outputs.matches(path),
-    )
+  async #changedFiles(before: Reading): Promise<string[]> {
+    const { checkout } = this.#job.session
+    if (isSame(before, await checkout.surveyor.sight(inputSelection(checkout, this.#spec)))) return []
+    const after = await this.#read(this.#spec)
+    const changed = unique([
+      ...touchedBetween(before.scan, after.scan),
+      ...editsBetween(before.listing, after.listing).keys(),
+    ])
+    return changed.filter((path) => !this.#outputs.matches(path))
+  }
+
+  async #changedSets(): Promise<string[]> {
+    if (this.#sets.length === 0) return []
+    const now = await this.#sightSets()
+    return this.#job.stage.fileSets
+      .filter((_set, index) => !isSame(this.#sets[index], now[index]))
+      .map(({ name }) => `a file of ${name}`)
   }
 }
+
+const isSame = (a: Sighting | undefined, b: Sighting | undefined) => a?.id === b?.id && a?.signature === b?.signature
 
 export class TreePlace implements Place {
   readonly #job: Job
   readonly #tree: Tree
-  readonly #inputs: CommandInputs
+  readonly #spec: InputSpec
   readonly #outputs: OwnOutputs
   readonly #upstream: Production[]
-  #extras: Listing = new Map()
+  readonly #inputs: TreeInputs
   #staleExtras: string[] = []
 
-  constructor(job: Job, tree: Tree, inputs: CommandInputs, outputs: OwnOutputs) {
+  constructor(job: Job, tree: Tree, spec: InputSpec, outputs: OwnOutputs) {
     this.#job = job
     this.#tree = tree
-    this.#inputs = inputs
+    this.#spec = spec
     this.#outputs = outputs
     this.#upstream = upstreamProductions(job.needs)
+    this.#inputs = new TreeInputs(job.session, tree, this.#upstream)
   }
 
-  async readInputs(): Promise<Listing> {
-    const { files, extras } = await this.#inputs.onTree(this.#tree, this.#upstream, this.#job.stage.unit.worktree.copy)
-    this.#extras = extras
-    return files
+  readonly readInputs = once(() => this.#read(this.#spec))
+
+  async inputsId(): Promise<string> {
+    return (await this.readInputs()).id
   }
+
+  async setIds(): Promise<string[]> {
+    const sets = new SetSightings(async (spec) => ({ id: (await this.#read(spec)).id, signature: '' }))
+    return Promise.all(this.#job.stage.fileSets.map(async (set) => (await sets.of(set)).id))
+  }
+
+  async outputsId(): Promise<undefined> {}
 
   async currentOutputs(): Promise<Listing> {
-    if (this.#outputs.isEmpty) return new Map()
-    return filterListing(await sourcesOn(this.#job.session, this.#tree, this.#upstream), (path) =>
-      this.#outputs.matches(path),
-    )
+    const found = await Promise.all(this.#outputs.sets.map((globs) => this.#inputs.sources(globs)))
+    return filterListing(new Map(found.flatMap((listing) => [...listing])), (path) => this.#outputs.matches(path))
   }
 
-  readonly tracked = once(async () => [...(await this.#job.session.objects.list(this.#tree.id)).keys()].sort())
+  tracked(): Promise<string[]> {
+    return this.#job.session.trees.sortedPaths(this.#tree.id)
+  }
 
   restore(): void {}
 
   visit<Value>(work: (site: Site, lease: Lease) => Promise<Value>): Promise<Value> {
     return this.#job.session.pool.lend({ role: 'command', job: this.#job, tree: this.#tree }, async (lease) => {
-      this.#staleExtras = lease.bring(this.#extras)
+      this.#staleExtras = lease.bring(this.#inputs.extras)
       await lease.place(this.#upstream, 'with edits')
       return work(lease, lease)
     })
@@ -156,8 +216,10 @@ export class TreePlace implements Place {
 
   hints(): string[] {
     const { session, stage, needs } = this.#job
-    const isBare = (name: string) =>
-      session.project.stages.get(name)?.kindName === 'run' && !session.project.stages.get(name)?.definition.outputs
+    const isBare = (name: string) => {
+      const need = session.project.stages.get(name)
+      return need?.kindName === 'run' && !need.definition.outputs && !need.definition.service
+    }
     const bare = needs.map((need) => need.stage).filter(isBare)
     return [
       !stage.unit.worktree.setup &&
@@ -165,5 +227,9 @@ export class TreePlace implements Place {
       bare.length > 0 &&
         `Files written by ${listed(bare)} reach its worktree only if they are declared as \`outputs\`.`,
     ].filter((hint) => hint !== false)
+  }
+
+  async #read(spec: InputSpec): Promise<KeyedFiles> {
+    return keyedFiles(await this.#inputs.read(spec, this.#job.stage.unit.worktree.copy))
   }
 }

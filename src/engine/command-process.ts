@@ -21,6 +21,9 @@ export interface Launch {
   reason: string
   /** Its output goes to its log only. */
   isQuiet: boolean
+  /** Ends the command without making it a failure. */
+  stop?: AbortSignal | undefined
+  onText?(text: string): void
   onLog?(path: string | undefined): void
   /** More to say if it fails, given the end of its output. */
   hints?(tail: string): string[]
@@ -28,22 +31,22 @@ export interface Launch {
 
 /** Runs a command with a log and a deadline. Anything but success ends the stage. */
 export async function launch(session: Session, request: Launch): Promise<void> {
-  const { name: stage, command, root, timeout } = request
+  const { name: stage, command, root, timeout, stop } = request
   const cwd = join(root, request.cwd)
   if (!existsSync(cwd)) throw commandFailure(request, `Its folder ${request.cwd} does not exist.`, '')
   const work = session.nextNumber()
-  const log = session.openLog(
-    stage,
-    work,
-    request.isQuiet ? undefined : (text) => session.emit({ type: 'output', stage, text }),
-  )
+  const log = session.openLog(stage, work, (text) => {
+    request.onText?.(text)
+    if (!request.isQuiet) session.emit({ type: 'output', stage, text })
+  })
   const deadline = new AbortController()
   const timer = startTimer(timeout, () => deadline.abort())
   session.checkout.learnSecrets(request.cwd)
   session.emit({ type: 'work-started', stage, work, reason: request.reason })
   const exit = await session.supervisor.run({
     ...{ command, cwd, environment: request.environment },
-    signal: timer ? AbortSignal.any([session.signal, deadline.signal]) : session.signal,
+    signal:
+      timer || stop ? AbortSignal.any([session.signal, deadline.signal, stop ?? deadline.signal]) : session.signal,
     isThorough: root !== session.checkout.root,
     onOutput: (stream, bytes) => log.write(stream, bytes),
   })
@@ -54,6 +57,7 @@ export async function launch(session: Session, request: Launch): Promise<void> {
   session.emit({ type: 'work-finished', stage, work, state: describeExit(exit), log: log.path })
   if (succeeded(exit)) return
   session.signal.throwIfAborted()
+  if (stop?.aborted) return
   const what = deadline.signal.aborted ? `timed out after ${formatDuration(timeout ?? 0)}` : describeExit(exit)
   throw commandFailure(request, `The command ${what}.`, log.tail)
 }
@@ -80,21 +84,27 @@ const withoutNoise = (output: string) =>
 
 /** The variables of a command: those it gets, and those that are part of its key. */
 export class CommandVariables {
-  readonly environment: Environment
+  readonly declared: Environment
   /** Digests, never values. Null is unset, which differs from empty. */
-  readonly keyed: Record<string, string | null>
+  readonly keyed: Record<string, string | null> = {}
+  readonly #passed: string[] | undefined
 
   constructor({ env = [], passEnv = [] }: CommandRequest, isCached: boolean) {
-    const declared = Array.isArray(env) ? pickVariables(env) : mapValues(env, String)
-    const unset = Array.isArray(env) ? env.filter((name) => !name.includes('*')).map((name) => [name, null]) : []
-    this.environment = { ...(isCached ? strictEnvironment(passEnv) : inheritedEnvironment()), ...declared }
-    this.keyed = { ...Object.fromEntries(unset), ...mapValues(declared, digestText) }
+    this.declared = Array.isArray(env) ? pickVariables(env) : mapValues(env, String)
+    this.#passed = isCached ? passEnv : undefined
+    if (Array.isArray(env)) for (const name of env) if (!name.includes('*')) this.keyed[name] = null
+    for (const [name, value] of Object.entries(this.declared)) this.keyed[name] = digestText(value)
+  }
+
+  get environment(): Environment {
+    return { ...(this.#passed ? strictEnvironment(this.#passed) : inheritedEnvironment()), ...this.declared }
   }
 
   /** Names what the command did not get, and first what it seems to have asked for. */
   withheldHint(evidence: string): string[] {
+    const { environment } = this
     const withheld = Object.keys(inheritedEnvironment()).filter(
-      (name) => !(name in this.environment) && !/^(_|PWD|OLDPWD|SHLVL)$/.test(name),
+      (name) => !(name in environment) && !/^(_|PWD|OLDPWD|SHLVL)$/.test(name),
     )
     if (withheld.length === 0) return []
     const words = new Set(evidence.split(/\W+/))

@@ -1,98 +1,88 @@
 import { statSync } from 'node:fs'
-import { blobOf, type Edits, editsBetween, filterListing, type Listing } from '../files/listing.js'
+import { blobOf, type Edits, editsBetween, filterListing, keyedFiles, type Listing } from '../files/listing.js'
 import { withLock } from '../store/lock.js'
 import { canRestore, restoreFiles } from '../store/restore.js'
 import type { Entry } from '../store/results.js'
-import { digestData } from '../support/digest.js'
+import { digestData, digestText } from '../support/digest.js'
 import { isDiskFull } from '../support/errors.js'
-import { commandLine, shellWord } from '../support/words.js'
-import { type Keyed, keyed } from './cache.js'
+import type { Keyed } from './cache.js'
 import type { Site } from './checkout.js'
-import { CommandInputs } from './command-inputs.js'
+import { commandKey, inheritedOutputs, withFiles } from './command-key.js'
 import { type CommandResult, OwnOutputs, sourcesAmong, suitsSources } from './command-outputs.js'
 import { CheckoutPlace, type Place, TreePlace } from './command-places.js'
-import { CommandVariables, commandFailure, launch, toolOutput } from './command-process.js'
-import { type Job, keyedValues, valueEnvironment } from './job.js'
+import { commandFailure, launch } from './command-process.js'
+import { Invocation } from './invocation.js'
+import type { Job } from './job.js'
 import type { CommandRequest } from './kind.js'
 import type { Lease } from './lease.js'
-import { type Outputs, StageEnded, upstreamProductions } from './outcome.js'
-import { keyedFiles } from './trees.js'
+import { failed, type Outputs, StageEnded } from './outcome.js'
+import { type Service, servicesOf } from './services.js'
 
 const LARGEST_CACHED_LOG = 4_000_000
+const NO_EDITS: Edits = new Map()
 
-/** One command of a stage: its key, its cache hit or its run, and its outputs. */
+/** One command of a stage: its cache hit or its run, and its outputs. */
 export class Command {
   readonly #job: Job
   readonly #request: CommandRequest
-  readonly #command: string | string[]
-  readonly #cwd: string
-  readonly #isCached: boolean
+  readonly #invocation: Invocation
   readonly #outputs: OwnOutputs
-  readonly #variables: CommandVariables
   readonly #place: Place
   #cause: string | undefined
 
   constructor(job: Job, request: CommandRequest) {
-    const { session, stage, tree } = job
     this.#job = job
     this.#request = request
-    this.#command = withArguments(request.command, session.plan.named.has(stage.name) ? session.options.args : [])
-    this.#cwd = request.cwd ?? stage.unit.directory
-    this.#isCached = Boolean(request.cache ?? request.inputs ?? request.outputs)
+    this.#invocation = new Invocation(job, request)
     this.#outputs = new OwnOutputs(request.outputs ?? {}, request.inputs ?? [])
-    this.#variables = new CommandVariables(request, this.#isCached)
-    const inputs = new CommandInputs(session, request.inputs, this.#cwd, this.#outputs)
-    this.#place = tree
-      ? new TreePlace(job, tree, inputs, this.#outputs)
-      : new CheckoutPlace(job, inputs, this.#outputs, this.#isCached)
-    if (request.env && !Array.isArray(request.env)) session.redactor.learn(this.#variables.environment)
+    const { cwd } = this.#invocation
+    const spec = {
+      patterns: request.inputs,
+      skipsIgnored: Boolean(request.skipIgnored),
+      folders: cwd ? ['', cwd] : [''],
+      outputs: this.#outputs,
+    }
+    this.#place = job.tree
+      ? new TreePlace(job, job.tree, spec, this.#outputs)
+      : new CheckoutPlace(job, spec, this.#outputs)
   }
 
   async run(): Promise<Outputs> {
     const { session, stage, tally } = this.#job
-    const inputs = await this.#place.readInputs()
-    const work = this.#isCached ? await this.#key(inputs) : undefined
-    tally.fingerprint = work?.key ?? digestData(this.#command)
+    if (this.#request.service) return this.#declareService()
+    const work = this.#invocation.isCached ? await this.#key() : undefined
+    tally.fingerprint = work?.key ?? digestData(this.#invocation.command)
     // Most hits change nothing on disk, and need neither a slot nor a lock.
     const hit = work && (await this.#reuse(work, false))
     if (hit) return hit
-    if (session.options.isDryRun) this.#miss(work)
-    return session.hold('command', stage.lock, () =>
-      this.#exclusively(work, async () => (work && (await this.#reuse(work, true))) || this.#execute(work)),
-    )
+    if (session.options.isDryRun) return this.#execute(work)
+    const reuseOrRun = async () => (work && (await this.#reuse(work, true))) || this.#execute(work)
+    return session.hold('command', stage.lock, () => this.#exclusively(work, reuseOrRun), session.priorities.of(stage))
   }
 
-  async #key(inputs: Listing): Promise<Keyed> {
-    const { session, needs, stage } = this.#job
-    const { outputs, tools = [], cache } = this.#request
-    const printed = tools.map(async (tool) => [
-      tool,
-      await toolOutput(session, tool, this.#cwd, this.#variables.environment),
-    ])
-    const manifest = {
-      type: 'command' as const,
-      command: this.#command,
-      cwd: this.#cwd,
-      outputs,
-      env: this.#variables.keyed,
-      tools: Object.fromEntries(await Promise.all(printed)),
-      platform: `${process.platform} ${process.arch}`,
-      needs: Object.fromEntries(needs.map((need) => [need.stage, need.fingerprint])),
-      ...keyedValues(this.#job),
-      'outputs of earlier stages': stage.traits.sharesOutputs ? keyedFiles(this.#inherited()).id : undefined,
-      checkout: cache === 'local' ? digestData(session.checkout.root) : undefined,
-    }
-    return keyed(this.#job, '', manifest, keyedFiles(inputs))
+  #key(): Promise<Keyed> {
+    return commandKey({
+      job: this.#job,
+      request: this.#request,
+      invocation: this.#invocation,
+      outputs: this.#outputs,
+      place: this.#place,
+    })
   }
 
-  /** Products of stages upstream that lie among this command's outputs. They are not cleaned away. */
-  #inherited(): Listing {
-    if (!this.#job.stage.traits.sharesOutputs) return new Map()
-    return new Map(
-      upstreamProductions(this.#job.needs).flatMap(({ products }) =>
-        [...products].filter(([path]) => this.#outputs.matches(path)),
-      ),
-    )
+  /** Its dependants take its key into theirs, and start it only if they have to run. */
+  async #declareService(): Promise<Outputs> {
+    const { session, stage, tally, needs, tree } = this.#job
+    const start: Service['launch'] = (lease, shared) => this.#invocation.launch(lease, 'a service', shared)
+    const service = { stage: stage.name, ready: this.#request.ready, needs: servicesOf(needs), launch: start }
+    tally.services = [service]
+    tally.fingerprint = (await this.#key()).key
+    await this.#place.noteDrift()
+    if (!session.plan.named.has(stage.name)) return {}
+    if (tree) throw failed('A service can be a target only in the checkout.')
+    this.#miss(undefined)
+    await session.services.startAsTarget(service)
+    return {}
   }
 
   #exclusively<Value>(work: Keyed | undefined, run: () => Promise<Value>): Promise<Value> {
@@ -104,41 +94,40 @@ export class Command {
     return work ? session.cache.exclusively(work, inner) : inner()
   }
 
-  async #reuse(work: Keyed, mayWrite: boolean): Promise<Outputs | undefined> {
-    const { session, tree, tally } = this.#job
+  async #reuse(work: Keyed, isLocked: boolean): Promise<Outputs | undefined> {
+    const { session, tree, tally, name } = this.#job
     const entry = session.cache.find<CommandResult>(work)
     if (!entry) return undefined
     const { result } = entry
     if (!tree && result.boundTo && result.boundTo !== session.checkout.root)
       return this.#decline('its cached outputs name another folder')
-    const edits = await this.#editsToward(result, mayWrite || session.options.isDryRun)
+    // Another run may have written the outputs while this one waited for the lock.
+    if (isLocked && !tree) session.checkout.forget('products')
+    const isInPlace = this.#outputs.isEmpty || (await this.#place.outputsId()) === result.id
+    const mayRestore = isLocked || tree || session.options.isDryRun
+    const edits = isInPlace ? NO_EDITS : mayRestore && (await this.#restore(work, result))
     if (!edits) return undefined
-    if (!canRestore(session.store.blobs, edits.toWrite)) {
-      session.cache.drop(work)
-      return undefined
-    }
-    if (!session.options.isDryRun) this.#place.restore(edits.toWrite)
     session.cache.use(work, entry)
     tally.log = result.log && session.store.blobs.path(result.log)
+    const replayed = session.options.replaysLogs && result.log && session.store.blobs.read(result.log)
+    if (replayed) session.emit({ type: 'output', stage: name, text: session.redactor.text(replayed.toString()) })
     await this.#place.noteDrift()
-    return this.#publish(result, edits.ofSources)
+    return this.#publish(result, edits)
   }
 
-  /** What must change for the outputs to equal the result, or undefined if the result cannot be used now. */
-  async #editsToward(
-    result: CommandResult,
-    mayWrite: boolean,
-  ): Promise<{ toWrite: Edits; ofSources: Edits } | undefined> {
+  /** Makes the outputs equal the result, and gives the edits to sources. Undefined if the result cannot be used. */
+  async #restore(work: Keyed, result: CommandResult): Promise<Edits | undefined> {
+    const { session, tree } = this.#job
     const current = await this.#place.currentOutputs()
     const edits = editsBetween(current, new Map(result.files))
-    if (edits.size === 0) return { toWrite: edits, ofSources: edits }
-    if (!mayWrite && !this.#job.tree) return undefined
     const isProduct = this.#outputs.productTest(await this.#place.tracked())
     if (!suitsSources(result, sourcesAmong(current, isProduct)))
       return this.#decline('files that it rewrites were edited')
     const ofSources = new Map([...edits].filter(([path]) => !isProduct(path)))
     // On a tree, products are written only when a worktree wants them.
-    return { toWrite: this.#job.tree ? ofSources : edits, ofSources }
+    if (!canRestore(session.store.blobs, tree ? ofSources : edits)) return void session.cache.drop(work)
+    if (!session.options.isDryRun) this.#place.restore(edits, ofSources.size > 0)
+    return ofSources
   }
 
   #decline(cause: string): undefined {
@@ -155,28 +144,27 @@ export class Command {
     return 'it is not cached'
   }
 
-  #execute(work: Keyed | undefined): Promise<Outputs> {
+  async #execute(planned: Keyed | undefined): Promise<Outputs> {
+    const { session, stage, tally, name, tree } = this.#job
+    // A command that is neither cached nor vouching for a snapshot has no need to look at files.
+    const files = planned || tree || session.plan.needsSnapshot ? await this.#place.readInputs() : undefined
+    const work = planned && files && withFiles(planned, files)
+    if (work) tally.fingerprint = work.key
     const reason = this.#miss(work)
-    const { session, tally, name } = this.#job
     return this.#place.visit(async (site, lease) => {
       const sourcesBefore = await this.#clean(site)
       const startedAt = performance.now()
-      const changedInputs = await this.#place
-        .watch(lease, () => this.#launch(site, lease, reason))
-        .catch(async (error) => {
-          // What a failed run left is known to be the command's, so the next run may delete it without a word.
-          if (!lease && !isDiskFull(error))
-            this.#outputs.store(session.store.blobs, site.root, await this.#outputs.scan(site))
-          throw error
-        })
+      const [changedInput] = await this.#place
+        .watch(lease, () => this.#launch(lease, reason))
+        .catch((error) => this.#afterFailure(error, site, lease))
       const milliseconds = performance.now() - startedAt
+      session.priorities.times.note(stage.name, Math.round(milliseconds))
       const result = await this.#collect(site, sourcesBefore)
-      if (changedInputs.length > 0) {
-        if (work)
-          session.notice(
-            `${name} was not cached: ${changedInputs[0]} changed while it ran. If it writes that file, declare it in \`outputs\`.`,
-          )
-        if (work) tally.fingerprint = digestData([work.key, session.id])
+      if (work && changedInput) {
+        session.notice(
+          `${name} was not cached: ${changedInput} changed while it ran. If it writes that file, declare it in \`outputs\`.`,
+        )
+        tally.fingerprint = digestData([work.key, session.id])
       } else if (work) this.#save(work, result, { reason, milliseconds })
       const sources = new Set(result.sources)
       return this.#publish(
@@ -189,48 +177,46 @@ export class Command {
     })
   }
 
+  /** What a failed run left is known to be the command's, so the next run may delete it without a word. */
+  async #afterFailure(error: unknown, site: Site, lease: Lease | undefined): Promise<never> {
+    if (!lease && !isDiskFull(error))
+      this.#outputs.store(this.#job.session.store.blobs, site.root, await this.#outputs.scan(site))
+    throw error
+  }
+
   /** Removes old products, so that the result holds only what this run made. Returns the sources among the outputs. */
   async #clean(site: Site): Promise<Listing> {
     const scan = await this.#outputs.scan(site)
     if (scan.size === 0) return new Map()
     const isProduct = this.#outputs.productTest(await site.tracked())
-    const inherited = this.#inherited()
-    const stale = this.#isCached ? [...scan.keys()].filter((path) => isProduct(path) && !inherited.has(path)) : []
+    const inherited = inheritedOutputs(this.#job, this.#outputs)
+    const stale = this.#invocation.isCached
+      ? [...scan.keys()].filter((path) => isProduct(path) && !inherited.has(path))
+      : []
     restoreFiles(this.#job.session.store.blobs, site.root, new Map(stale.map((path) => [path, null])), (path) =>
       site.discard(path),
     )
     return site.hasher.listing(new Map([...scan].filter(([path]) => !isProduct(path))))
   }
 
-  #launch(site: Site, lease: Lease | undefined, reason: string): Promise<void> {
-    const { session, stage, name, isGate, tally } = this.#job
-    const environment = { ...this.#variables.environment, ...valueEnvironment(this.#job) }
-    return launch(session, {
-      ...{
-        name,
-        reason,
-        command: this.#command,
-        root: site.root,
-        cwd: this.#cwd,
-        timeout: stage.timeout,
-        isQuiet: isGate,
-      },
-      environment: lease ? lease.environment(environment) : environment,
-      onLog(path) {
-        tally.log = path
-      },
-      hints: (tail) => [
-        ...this.#variables.withheldHint(`${commandLine(this.#command)} ${tail}`),
-        ...this.#place.hints(),
-      ],
+  #launch(lease: Lease | undefined, reason: string): Promise<void> {
+    const { session, needs } = this.#job
+    return session.services.during(servicesOf(needs), lease, (shared, stop) => {
+      const request = this.#invocation.launch(lease, reason, shared)
+      return launch(session, {
+        ...request,
+        stop,
+        hints: (tail) => [...(request.hints?.(tail) ?? []), ...this.#place.hints()],
+      })
     })
   }
 
   async #collect(site: Site, sourcesBefore: Listing): Promise<CommandResult> {
     const { session, name } = this.#job
     const scan = await this.#outputs.scan(site)
-    const problem = this.#outputs.problem(scan)
-    if (problem) throw commandFailure({ command: this.#command, root: site.root, isQuiet: false }, problem, '')
+    const problem = this.#outputs.problem(scan, Boolean(this.#request.optionalOutputs))
+    if (problem)
+      throw commandFailure({ command: this.#invocation.command, root: site.root, isQuiet: false }, problem, '')
     const { files, namesRoot } = this.#outputs.store(session.store.blobs, site.root, scan)
     if (namesRoot)
       session.notice(
@@ -238,7 +224,13 @@ export class Command {
       )
     const isProduct = files.size > 0 ? this.#outputs.productTest(await site.tracked()) : () => true
     const sources = [...sourcesAmong(files, isProduct).keys()]
-    return { files: [...files], sources, sourcesBefore: keyedFiles(sourcesBefore).id, boundTo: namesRoot && site.root }
+    return {
+      files: [...files],
+      id: keyedFiles(files).id,
+      sources,
+      sourcesBefore: keyedFiles(sourcesBefore).id,
+      boundTo: namesRoot && site.root,
+    }
   }
 
   #save(work: Keyed, result: CommandResult, cost: Pick<Entry, 'reason' | 'milliseconds'>): void {
@@ -249,21 +241,19 @@ export class Command {
     session.cache.put(work, { ...cost, result: { ...result, log }, blobs })
   }
 
-  #publish({ files: entries, sources, boundTo }: CommandResult, edits: Edits): Outputs {
+  #publish({ files: entries, id, sources, boundTo }: CommandResult, edits: Edits): Outputs {
     if (this.#outputs.isEmpty) return {}
     const { session, stage, tally } = this.#job
-    const [files, sourcePaths] = [new Map(entries), new Set(sources)]
-    const products = filterListing(files, (path) => !sourcePaths.has(path))
-    const remake = (lease: Lease) => this.#launch(lease, lease, 'its outputs are needed in another worktree')
+    const files = new Map(entries)
+    const products = new Map(entries)
+    for (const path of sources) products.delete(path)
+    const remake = (lease: Lease) => this.#launch(lease, 'its outputs are needed in another worktree')
     tally.productions.push({ stage: stage.name, products, edits, boundTo, remake })
-    tally.fingerprint = keyedFiles(files).id
+    // With nothing to show, it is known by its key, as a command with no outputs is.
+    if (files.size > 0)
+      tally.fingerprint = this.#request.cutoff === false ? digestText(`${tally.fingerprint} ${id}`) : id
     const values = this.#outputs.values(files, session.project.unit.directory)
     for (const name of Object.keys(values)) tally.types[name] = 'files'
     return values
   }
-}
-
-function withArguments(command: string | string[], args: string[]): string | string[] {
-  if (args.length === 0) return command
-  return typeof command === 'string' ? `${command.trimEnd()} ${args.map(shellWord).join(' ')}` : [...command, ...args]
 }

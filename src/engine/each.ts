@@ -59,7 +59,7 @@ async function matchingFiles({ session, tree, needs }: Job, patterns: string[]):
   const products = upstreamProductions(needs).flatMap((production) => [...production.products.keys()])
   const sources = tree
     ? [...(await objects.list(tree.id))].filter(([, state]) => !isSubmodule(state)).map(([path]) => path)
-    : [...(await checkout.visible()).keys()]
+    : [...(await checkout.visible(globs)).keys()]
   return unique([...sources, ...products])
     .filter(globs.matches)
     .sort()

@@ -1,5 +1,6 @@
 // What a kind of stage is, and what it may ask of the engine. The built-in kinds use nothing else.
 import type { Access } from '../agents/runtime.js'
+import type { Readiness } from '../config/types.js'
 import type { FileChange } from '../git/objects.js'
 import type { Finding, ReportedFinding } from './findings.js'
 import type { Outcome, Outputs } from './outcome.js'
@@ -69,6 +70,12 @@ export interface CommandRequest {
   passEnv?: string[] | undefined
   tools?: string[] | undefined
   cache?: boolean | 'local' | undefined
+  cutoff?: boolean | undefined
+  skipIgnored?: boolean | undefined
+  optionalOutputs?: boolean | undefined
+  path?: string[] | undefined
+  service?: boolean | undefined
+  ready?: Readiness | undefined
 }
 
 export interface AgentRequest {

@@ -12,6 +12,12 @@ export interface BuildOptions {
   skipFailed: boolean
   isDryRun: boolean
   force: boolean
+  /** Agent calls that are not cached halt instead of being made. */
+  holdsAgents?: boolean
+  /** Show what cached commands printed when they ran. */
+  replaysLogs?: boolean
+  /** Services that are targets are stopped when this resolves. By default they run until the run is interrupted. */
+  whileServing?(): Promise<unknown>
   /** How long to sit out a usage limit, in milliseconds. */
   wait?: number | undefined
   /** The command that builds the same again. */

@@ -2,6 +2,7 @@ import type { Usage } from '../agents/usage.js'
 import type { Edits, Listing } from '../files/listing.js'
 import type { Finding } from './findings.js'
 import type { Lease } from './lease.js'
+import type { Service } from './services.js'
 import type { Tree } from './tree.js'
 
 export type Outputs = Record<string, unknown>
@@ -16,6 +17,7 @@ export type HaltKind =
   | 'ledger'
   | 'storage'
   | 'healed'
+  | 'held'
   | 'no-verdict'
   | 'login'
   | 'rate-limit'
@@ -96,6 +98,8 @@ export interface Tally {
   /** What stands for the stage in the keys of those that need it. By default, its outputs. */
   fingerprint?: string
   productions: Production[]
+  /** What must be running for a command that needs this stage. */
+  services: Service[]
   /** True if it ran in the checkout, on inputs that were not those of the snapshot. */
   hasDrifted: boolean
   /** Outputs that hold paths or a change, and so are written out for whoever reads them. */
@@ -111,6 +115,7 @@ export const newTally = (): Tally => ({
   keys: [],
   findings: [],
   productions: [],
+  services: [],
   hasDrifted: false,
   types: {},
 })

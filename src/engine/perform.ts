@@ -45,6 +45,7 @@ export async function perform(builder: Builder, job: Job, values: Values, gates:
 export function relay({ tally, needs }: Pick<Job, 'tally' | 'needs'>): Outcome {
   tally.fingerprint = digestData(needs.map((need) => [need.name, need.fingerprint]))
   tally.productions = [...new Set(needs.flatMap((need) => need.productions))]
+  tally.services = needs.flatMap((need) => need.services)
   return { status: 'passed' }
 }
 

@@ -45,6 +45,8 @@ export async function makePlan(project: Project, options: BuildOptions): Promise
 export function targetNamed(stages: Stages, name: string): Stage {
   const stage = stages.get(name)
   if (!stage) throw new UserError(`There is no stage "${name}". ${suggest(name, [...stages.keys()])}`, 'unison build')
+  if (stage.kindName === 'files')
+    throw new UserError(`"${name}" is a file set, so there is nothing to build. Is its \`run\` missing?`)
   const owner = stage.unit.parents.find((parent) => stages.get(parent)?.each)
   if (owner)
     throw new UserError(`"${name}" exists once for each item of "${owner}".`, `unison build ${shellWord(owner)}`)

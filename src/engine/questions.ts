@@ -47,6 +47,7 @@ export class Questions {
     const decision =
       askPerson &&
       (await this.#terminal.hold(() => askPerson(job.name, this.#session.redactor.knownValues(question), signal)))
+    this.#session.checkout.forget()
     signal.throwIfAborted()
     if (!decision) {
       const message = ['A person must answer:', question.text, question.edit && clip(question.edit, 4000)]

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Project } from '../graph/project.js'
 import type { RunSummary } from '../report/events.js'
@@ -14,8 +15,17 @@ import { outcomeOfError } from './endings.js'
 import type { Listener } from './journal.js'
 import type { BuildOptions } from './options.js'
 import { makePlan, mostCalls } from './plan.js'
-import { Session } from './session.js'
+import { Session, storageHalt } from './session.js'
 import { summarize, type Verdict } from './summary.js'
+
+const folderPath = ({ repository, unit }: Project) => join(repository.root, unit.directory, '.unison')
+
+/** The folder for files that people open. It ignores itself. */
+export function openFolder(project: Project): string {
+  const ignoreFile = join(folderPath(project), '.gitignore')
+  if (!existsSync(ignoreFile)) writeAtomically(ignoreFile, '*\n')
+  return folderPath(project)
+}
 
 /** A run from its start to its end: its record, its snapshot, its deadline, and clearing up after it. */
 export class Run {
@@ -71,7 +81,7 @@ export class Run {
       const verdict = await this.#build().catch((error): Verdict => {
         const outcome = outcomeOfError(error)
         return {
-          status: outcome.status === 'halted' ? 'halted' : 'failed',
+          status: outcome.status === 'halted' || outcome.status === 'interrupted' ? outcome.status : 'failed',
           problems: [{ stage: null, outcome }],
           offer: null,
         }
@@ -97,10 +107,20 @@ export class Run {
     session.emit({ type: 'run-started', run: id, targets: options.targets })
     for (const notice of project.settings.notices) session.notice(notice)
     if (plan.needsSnapshot) await session.trees.takeSnapshot()
+    if (plan.needsSnapshot && options.base !== undefined) await session.trees.tools().branchBase()
     if (options.isDryRun) return buildTargets(this.#builder)
     this.#record(summarize(this.#builder, { status: 'running', problems: [], offer: null }))
     if (plan.needsSnapshot) await this.#recover()
-    return buildTargets(this.#builder)
+    const verdict = await buildTargets(this.#builder)
+    if (verdict.status === 'passed' && session.services.hasTargets) await this.#serve()
+    return verdict
+  }
+
+  /** Services that are targets keep the run going until one ends, or the user has had enough. */
+  async #serve(): Promise<void> {
+    const { services } = this.#session
+    this.#session.notice('Ready. Press Ctrl-C to stop.')
+    await Promise.race([services.whileTargetsRun(), this.#session.options.whileServing?.() ?? new Promise(() => {})])
   }
 
   async #recover(): Promise<void> {
@@ -115,11 +135,14 @@ export class Run {
 
   async #clearUp(): Promise<void> {
     const session = this.#session
+    await session.services.stopAll()
     await session.supervisor.close()
     remove(session.filesDirectory)
     if (session.options.isDryRun) return
     try {
-      session.memory.save()
+      session.cache.lastKeys.save()
+      session.priorities.times.save()
+      await session.checkout.surveyor.save()
       if (session.hasWritten && session.options.at === undefined) await this.#reportDrift()
       const { store, objects, project } = session
       if (!session.signal.aborted)
@@ -141,12 +164,15 @@ export class Run {
 
   #conclude(verdict: Verdict): RunSummary {
     const session = this.#session
-    const summary = summarize(this.#builder, verdict)
+    let summary = summarize(this.#builder, verdict)
     if (session.options.isDryRun) summary.mostCalls = mostCalls(session.project, session.plan, this.#builder.results)
     try {
       if (!session.options.isDryRun) this.#leaveFiles(summary)
     } catch (error) {
       session.notice(`Could not write the run's record: ${messageOf(error)}`)
+      // Without its record the run cannot be applied, so it must not look finished.
+      const problems = [{ stage: null, outcome: storageHalt(error) }]
+      if (verdict.status === 'passed') summary = summarize(this.#builder, { status: 'halted', problems, offer: null })
     }
     session.emit({ type: 'run-finished', summary })
     return summary
@@ -154,12 +180,11 @@ export class Run {
 
   #leaveFiles(summary: RunSummary): void {
     const { runs, id, project, plan } = this.#session
-    const folder = join(project.repository.root, project.unit.directory, '.unison')
     this.#record(summary)
     if (summary.halt) writeRecord(runs.path(id, 'halt.json'), { run: id, ...summary.halt })
-    else remove(join(folder, 'halt.json'))
+    else remove(join(folderPath(project), 'halt.json'))
     if (!plan.needsSnapshot && !summary.halt) return
-    writeAtomically(join(folder, '.gitignore'), '*\n')
+    const folder = openFolder(project)
     writeAtomically(join(folder, 'report.md'), markdownReport(summary))
     if (summary.halt) writeRecord(join(folder, 'halt.json'), { run: id, ...summary.halt })
   }

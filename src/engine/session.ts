@@ -10,7 +10,6 @@ import { Log } from '../process/log.js'
 import { Redactor } from '../process/redactor.js'
 import { Supervisor } from '../process/supervisor.js'
 import type { RunEvent } from '../report/events.js'
-import { CheckoutMemory } from '../store/checkout-memory.js'
 import { Ledger } from '../store/ledger.js'
 import { withLock } from '../store/lock.js'
 import { newRunId, Runs, runRefs } from '../store/runs.js'
@@ -27,8 +26,10 @@ import type { BuildOptions } from './options.js'
 import { type Outcome, StageEnded } from './outcome.js'
 import type { Plan } from './plan.js'
 import { Pool } from './pool.js'
+import { Priorities } from './priorities.js'
 import { Questions } from './questions.js'
 import { Receipts } from './receipts.js'
+import { Services } from './services.js'
 import { Trees } from './trees.js'
 
 /** One run: the services that its stages share, and whether it is still going. */
@@ -40,11 +41,12 @@ export class Session {
   readonly store: Store
   readonly runs: Runs
   readonly objects: Objects
-  readonly memory: CheckoutMemory
+  readonly priorities: Priorities
+  readonly services = new Services(this)
   readonly redactor = new Redactor()
   readonly supervisor = new Supervisor(this.id)
   readonly journal: Journal
-  readonly cache = new Cache(this)
+  readonly cache: Cache
   readonly trees = new Trees(this)
   readonly pool = new Pool(this)
   readonly questions = new Questions(this)
@@ -78,7 +80,8 @@ export class Session {
     this.store = new Store(repository)
     this.runs = new Runs(this.store)
     this.objects = new Objects(repository.git, this.store.scratchDirectory)
-    this.memory = new CheckoutMemory(this.store, repository.root)
+    this.cache = new Cache(this)
+    this.priorities = new Priorities(plan, this.store)
     this.checkout = new Checkout(this)
     this.budget = new Budget(new Ledger(this.store), settings.limits, this.id)
     this.outside = new OutsideGuard(settings.outsidePaths, join(this.store.worktreesDirectory, 'outside'), this.id)
@@ -137,12 +140,17 @@ export class Session {
   }
 
   /** Holds a slot, and the stage's lock, for one command or call. Nothing that waits for another stage holds either. */
-  hold<Value>(sort: 'command' | 'agent', lock: string | undefined, work: () => Promise<Value>): Promise<Value> {
+  hold<Value>(
+    sort: 'command' | 'agent',
+    lock: string | undefined,
+    work: () => Promise<Value>,
+    priority = 0,
+  ): Promise<Value> {
     const inSlot = () =>
       this.#slots[sort].hold(() => {
         this.throwIfStopping()
         return work()
-      })
+      }, priority)
     if (lock === undefined) return inSlot()
     // The queue keeps this run's stages in order, and the file keeps other runs out.
     const queue = remember(this.#locks, lock, () => new Semaphore(1))

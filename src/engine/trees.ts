@@ -1,5 +1,4 @@
 import { type GlobSet, globSet } from '../files/globs.js'
-import { hashBytes } from '../files/hasher.js'
 import {
   blobOf,
   type Edits,
@@ -10,8 +9,8 @@ import {
   type Listing,
   MODES,
   modeOf,
-  serializeListing,
 } from '../files/listing.js'
+import { isImplicitInputName } from '../files/manifests.js'
 import type { Exclusion } from '../git/capture.js'
 import { findReviewBase } from '../git/review-base.js'
 import { withCheckoutTree } from '../git/snapshot.js'
@@ -23,22 +22,15 @@ import { failed, type Production } from './outcome.js'
 import type { Session } from './session.js'
 import type { Tree } from './tree.js'
 
-/** Files as they stand in a key: the id of their listing, which is stored so that `why` can name what changed. */
-export interface KeyedFiles {
-  id: string
-  text: string
-}
-
-export function keyedFiles(listing: Listing): KeyedFiles {
-  const text = serializeListing(listing)
-  return { text, id: hashBytes(Buffer.from(text)) }
-}
+export { keyedFiles } from '../files/listing.js'
 
 /** The snapshot of a run, and the trees that grow from it. */
 export class Trees {
   readonly #session: Session
   #snapshot: Tree | undefined
   #isElsewhere = false
+  readonly #sorted = new WeakMap<Listing, string[]>()
+  readonly #implicit = new WeakMap<Listing, Listing>()
   record: SnapshotRecord | undefined
 
   constructor(session: Session) {
@@ -97,6 +89,28 @@ export class Trees {
     const { objects, project } = this.#session
     const isNamed = (path: string, state: string) => !inputs || isSubmodule(state) || inputs.matches(path)
     return filterListing(await objects.list(tree), (path, state) => !project.ownFiles.has(path) && isNamed(path, state))
+  }
+
+  sortedPaths(tree: string): Promise<string[]> {
+    return this.#derived(tree, this.#sorted, (files) => [...files.keys()].sort())
+  }
+
+  /** The manifests, lockfiles and .env files in all folders of a tree. */
+  implicitFiles(tree: string): Promise<Listing> {
+    return this.#derived(tree, this.#implicit, (files) =>
+      filterListing(files, (path) => isImplicitInputName(path.slice(path.lastIndexOf('/') + 1))),
+    )
+  }
+
+  /** What is worked out from a listing lasts as long as the listing does. */
+  async #derived<Value>(
+    tree: string,
+    known: WeakMap<Listing, Value>,
+    derive: (files: Listing) => Value,
+  ): Promise<Value> {
+    const files = await this.#session.objects.list(tree)
+    if (!known.has(files)) known.set(files, derive(files))
+    return known.get(files) as Value
   }
 
   /** A commit on `parent` that holds the git tree `id`. */

@@ -1,4 +1,6 @@
 import { remember } from '../support/collections.js'
+import { digestText } from '../support/digest.js'
+import { includesSorted, startingWith } from '../support/sorted.js'
 import { ancestorsOf, type Glob, type GlobSet, globSet } from './globs.js'
 
 export interface Declaration {
@@ -16,13 +18,25 @@ const PLACEHOLDER = /(^|\/)\.(gitkeep|keep|gitignore)$/
 export class DeclaredOutputs {
   readonly #byBase = new Map<string, { glob: Glob; set: GlobSet; isInput: boolean }[]>()
 
+  readonly #declarations: Declaration[]
+
   constructor(declarations: Declaration[]) {
+    this.#declarations = declarations
     for (const { outputs, inputs } of declarations) {
       const set = globSet(outputs)
       for (const glob of set.includes) {
         remember(this.#byBase, glob.base, () => []).push({ glob, set, isInput: inputs.includes(glob.pattern) })
       }
     }
+  }
+
+  get digest(): string {
+    return digestText(JSON.stringify(this.#declarations))
+  }
+
+  /** True if all that the folder could hold is declared. */
+  coversFolder(path: string): boolean {
+    return this.#matching(path).some(({ set }) => set.patterns.length === set.includes.length)
   }
 
   matches(path: string): boolean {
@@ -40,7 +54,7 @@ export class DeclaredOutputs {
       )
     return (path) => {
       const matching = this.#matching(path)
-      if (matching.length === 0 || tracked[lowerBound(tracked, path)] === path) return false
+      if (matching.length === 0 || includesSorted(tracked, path)) return false
       return !matching.some(({ glob, set, isInput }) => isInput || isSourceGlob(glob, set))
     }
   }
@@ -50,22 +64,4 @@ export class DeclaredOutputs {
     const candidates = ['', ...ancestorsOf(path), path].flatMap((base) => this.#byBase.get(base) ?? [])
     return candidates.filter(({ glob, set }) => glob.matches(path) && set.matches(path))
   }
-}
-
-/** The paths of a sorted list that start with a prefix. */
-export function startingWith(sorted: string[], prefix: string): string[] {
-  const start = lowerBound(sorted, prefix)
-  let end = start
-  while (sorted[end]?.startsWith(prefix)) end++
-  return sorted.slice(start, end)
-}
-
-function lowerBound(sorted: string[], wanted: string): number {
-  let [low, high] = [0, sorted.length]
-  while (low < high) {
-    const middle = (low + high) >>> 1
-    if ((sorted[middle] as string) < wanted) low = middle + 1
-    else high = middle
-  }
-  return low
 }

@@ -27,6 +27,8 @@ const TOOL_FOLDERS = ['node_modules', '__pycache__', '.venv', '.tox', '.pytest_c
 export const isToolFolder = (name: string, glob: Glob): boolean =>
   TOOL_FOLDERS.includes(name) && !glob.rest.includes(name)
 
+export const isInToolFolder = (path: string): boolean => path.split('/').some((name) => TOOL_FOLDERS.includes(name))
+
 export const escapeGlob = (path: string): string => path.replace(/[\\*?[\]{}!]/g, '\\$&')
 
 /** Makes a pattern from a config in `directory` relative to the repository's root. */

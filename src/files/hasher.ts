@@ -1,15 +1,10 @@
-import { createHash } from 'node:crypto'
 import { closeSync, fstatSync, openSync, readlinkSync, readSync, type Stats } from 'node:fs'
 import { unlessMissing } from '../support/errors.js'
+import { hashBytes, startBlob } from './blob-id.js'
 import { type FileState, type Listing, MODES } from './listing.js'
 import type { Scan } from './walk.js'
 
 const chunk = Buffer.allocUnsafe(1 << 20)
-
-// Files are named as git names blobs, so that a folder and a git tree with the same content give the same key.
-const startBlob = (size: number) => createHash('sha1').update(`blob ${size}\0`)
-
-export const hashBytes = (bytes: Uint8Array): string => startBlob(bytes.length).update(bytes).digest('hex')
 
 /** Hashes a file in constant memory, showing each chunk to `inspect` on the way. */
 export function hashFile(path: string, inspect?: (bytes: Buffer) => void): string {
@@ -43,24 +38,22 @@ export const isSettled = (changedAt: number, now: number): boolean =>
 /** Hashes the files of one folder tree, and skips those whose stat data shows them unchanged. */
 export class Hasher {
   readonly #root: string
-  readonly known: Map<string, KnownFile>
-  hasLearned = false
+  readonly known = new Map<string, KnownFile>()
 
-  constructor(root: string, known: Map<string, KnownFile> = new Map()) {
+  constructor(root: string) {
     this.#root = root
-    this.known = known
   }
 
-  listing(scan: Scan): Listing {
+  listing(scan: Scan, scannedAt = Date.now()): Listing {
     const listing: Listing = new Map()
     for (const [path, stats] of scan) {
-      const state = this.#state(path, stats)
+      const state = this.#state(path, stats, scannedAt)
       if (state) listing.set(path, state)
     }
     return listing
   }
 
-  #state(path: string, stats: Stats): FileState | undefined {
+  #state(path: string, stats: Stats, scannedAt: number): FileState | undefined {
     const known = this.known.get(path)
     if (
       known?.[0] === stats.ctimeMs &&
@@ -70,11 +63,10 @@ export class Hasher {
     ) {
       return known[4]
     }
-    const canTrust = isSettled(stats.ctimeMs, Date.now())
+    const canTrust = isSettled(stats.ctimeMs, scannedAt)
     const state = unlessMissing(() => stateOnDisk(`${this.#root}/${path}`, stats))
     if (state && canTrust) {
       this.known.set(path, [stats.ctimeMs, stats.mtimeMs, stats.size, stats.ino, state])
-      this.hasLearned = true
     }
     return state
   }

@@ -1,4 +1,4 @@
-import { unique } from '../support/collections.js'
+import { hashBytes } from './blob-id.js'
 
 /** A git file mode and a git blob id, as in `100644 e69de29…`. It is the same on disk as in a tree. */
 export type FileState = string
@@ -36,7 +36,7 @@ export function applyEdits(listing: Listing, edits: Edits): void {
   }
 }
 
-export function serializeListing(listing: Listing): string {
+function serializeListing(listing: Listing): string {
   let text = ''
   for (const path of [...listing.keys()].sort()) text += `${listing.get(path)}\t${path}\0`
   return text
@@ -51,8 +51,16 @@ export function parseListing(text: string): Listing {
   return listing
 }
 
-export const mergedListings = (listings: Listing[]): Listing =>
-  new Map(unique(listings).flatMap((listing) => [...listing]))
+/** Files as they stand in a key: the id of their listing, which is stored so that `why` can name what changed. */
+export interface KeyedFiles {
+  id: string
+  text: string
+}
+
+export function keyedFiles(listing: Listing): KeyedFiles {
+  const text = serializeListing(listing)
+  return { text, id: hashBytes(Buffer.from(text)) }
+}
 
 /** True for a relative path that stays inside the tree and out of git's own folder. */
 export const isSafePath = (path: string): boolean =>

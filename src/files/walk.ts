@@ -9,6 +9,10 @@ export type Scan = Map<string, Stats>
 export interface WalkOptions {
   /** Whether to enter a folder such as node_modules, where only a wildcard leads there. By default, no. */
   entersToolFolder?(path: string): boolean
+  /** Whether a file or a folder that a wildcard found counts. By default, yes. */
+  admits?(path: string, isFolder: boolean): boolean
+  /** Called just before a folder is listed. */
+  onFolder?(path: string): void
   /** Pass over folders that this user may not read. */
   isForgiving?: boolean
 }
@@ -22,16 +26,18 @@ export const statPath = (path: string): Stats | undefined =>
  */
 export function walk(root: string, globs: GlobSet, options: WalkOptions = {}): Scan {
   const found: Scan = new Map()
+  const { admits = () => true } = options
 
   function visitFolder(folder: string, glob: Glob): void {
     if (options.isForgiving && !canRead(`${root}/${folder}`)) return
+    options.onFolder?.(folder)
     for (const entry of unlessMissing(() => readdirSync(`${root}/${folder}`, { withFileTypes: true })) ?? []) {
       const path = folder ? `${folder}/${entry.name}` : entry.name
       if (entry.name === '.git' || entry.name === '.unison') continue
       if (isToolFolder(entry.name, glob) && !options.entersToolFolder?.(path)) continue
       if (entry.isDirectory()) {
-        if (glob.mayEnter(path)) visitFolder(checkedName(root, path), glob)
-      } else if (globs.matches(path)) addFile(found, root, path)
+        if (glob.mayEnter(path) && admits(path, true)) visitFolder(checkedName(root, path), glob)
+      } else if (globs.matches(path) && admits(path, false)) addFile(found, root, path)
     }
   }
 

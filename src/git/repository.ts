@@ -1,4 +1,6 @@
+import { once } from '../support/collections.js'
 import { isUserError, UserError } from '../support/errors.js'
+import { touchedFiles } from './capture.js'
 import { Git } from './git.js'
 
 export interface Repository {
@@ -8,13 +10,18 @@ export interface Repository {
   /** The git folder that all worktrees of the repository share. */
   commonDirectory: string
   git: Git
+  /** The tracked files whose stat data did not match the index when this was first asked. */
+  touchedAtStart(): Promise<string[]>
 }
 
-export async function openRepository(directory: string): Promise<Repository> {
+/** With `isEager`, git starts to compare files at once, and works while the config is loaded. */
+export async function openRepository(directory: string, isEager = false): Promise<Repository> {
+  const touchedAtStart = once(() => touchedFiles(new Git(directory)))
+  if (isEager) touchedAtStart().catch(() => {})
   const query = ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-dir', '--git-common-dir']
   try {
     const [root = '', gitDirectory = '', commonDirectory = ''] = (await new Git(directory).text(query)).split('\n')
-    return { root, gitDirectory, commonDirectory, git: new Git(root) }
+    return { root, gitDirectory, commonDirectory, touchedAtStart, git: new Git(root) }
   } catch (error) {
     if (!isUserError(error) || !error.message.includes('not a git repository')) throw error
     throw new UserError(`${directory} is not in a git repository. Unison needs one, even with no commits.`, 'git init')

@@ -4,18 +4,21 @@ import type { Agent } from '../agents/runtime.js'
 import { inside, type Problems } from '../config/problems.js'
 import { once } from '../support/collections.js'
 import { suggest } from '../support/suggest.js'
+import { linkFileSets } from './file-sets.js'
 import { dependenciesOf, gateClosure, reachable, type Stage, type Stages, stageNamed, upstreamOf } from './stage.js'
 
 /** Checks the graph as a whole, and works out each stage's traits. Returns false if it has a cycle. */
 export function analyze(stages: Stages, agents: Map<string, Agent>, problems: Problems): boolean {
   dropUnknownNames(stages, problems)
+  linkFileSets(stages, problems)
   const order = sorted(stages, problems)
   if (!order) return false
-  for (const stage of order) deriveTraits(stage, stages)
+  for (const [index, stage] of order.entries()) deriveTraits(stage, stages, index)
   numberTwins(stages, agents)
   const seesItem = once(() => stagesThatSeeAnItem(stages))
   for (const stage of order) {
     checkReferences(stage, stages, seesItem, problems)
+    if (!stage.kind.usesCheckout) checkServices(stage, stages, problems)
     if (stage.gates.length > 0) checkGates(stage, stages, problems)
   }
   return true
@@ -73,8 +76,9 @@ function findCycle(graph: DirectedGraph): string[] {
   return [...[...path].slice([...path].indexOf(node)), node]
 }
 
-function deriveTraits(stage: Stage, stages: Stages): void {
+function deriveTraits(stage: Stage, stages: Stages, depth: number): void {
   const { traits, kind } = stage
+  traits.depth = depth
   const upstream = upstreamOf(stage).map((name) => stageNamed(stages, name).traits)
   // Each instance of a pipeline has a tree of its own, so only the whole can say what changed.
   const hidesChanges = Boolean(stage.each) && stage.members.some((name) => stageNamed(stages, name).traits.hasChanges)
@@ -136,6 +140,14 @@ function outputProblem({ name, kind, kindName, definition }: Stage, [output, ...
   if (output === undefined) return `{{${name}}} must name an output, as in {{${name}.${known[0] ?? 'text'}}}.`
   if (!known.includes(output)) return `"${name}" has no output "${output}". ${suggest(output, known)}`
   return path.length > 0 ? kind.checkPath?.(definition, output, path) : undefined
+}
+
+function checkServices(stage: Stage, stages: Stages, problems: Problems): void {
+  const service = stage.needs.find(
+    (name) => stageNamed(stages, name).definition.service && !stage.unit.inherited.needs.includes(name),
+  )
+  if (service)
+    problems.add(stage.location, `It needs the service "${service}", but a service is started only for a command.`)
 }
 
 function checkGates(stage: Stage, stages: Stages, problems: Problems): void {

@@ -22,7 +22,9 @@ export async function compileStage(raw: RawStage, origin: Origin, kinds: Kinds, 
   const { location } = origin
   const kindName = await selectKind(raw, location, kinds, reading)
   const { kind, validate } = kinds.get(kindName ?? 'group')
-  const sound = kindName ? withoutFaults(raw, checkSchema(validate, raw, location, reading.problems)) : {}
+  const sound = kindName
+    ? withoutFaults(raw, checkSchema(validate as Parameters<typeof checkSchema>[0], raw, location, reading.problems))
+    : {}
   const { needs, with: _with, timeout, description, lock, each, resolve, ...own } = sound as CommonStage & RawStage
   const stage: Stage = {
     ...origin,
@@ -34,6 +36,7 @@ export async function compileStage(raw: RawStage, origin: Origin, kinds: Kinds, 
       readStageName(origin.unit, name, inside(location, 'needs', `${index}`), reading.problems),
     ),
     members: [],
+    fileSets: [],
     gates: [],
     agents: [],
     references: [],
@@ -49,12 +52,13 @@ export async function compileStage(raw: RawStage, origin: Origin, kinds: Kinds, 
       leadsToAgent: false,
       sharesOutputs: false,
       twin: 0,
+      depth: 0,
     },
   }
   const reader = new StageReader(stage, reading.problems)
   if (each) stage.each = readEach(each, reader, stage, reading)
   stage.with = readWith((sound as CommonStage).with ?? {}, reader, stage, reading)
-  if (kindName && (kindName === 'group' || kindName in own))
+  if (kindName && (['group', 'files'].includes(kindName) || kindName in own))
     stage.definition = await readDefinition(own, reader, stage, reading)
   const referred = stage.references.flatMap(({ reference }) => (reference.type === 'output' ? [reference.stage] : []))
   stage.needs = unique([...origin.unit.inherited.needs, ...stage.needs, ...referred])
@@ -74,6 +78,7 @@ async function selectKind(
     return undefined
   }
   if (kinds.get('group').validate({ ...raw })) return 'group'
+  if (kinds.get('files').validate({ ...raw })) return 'files'
   const known = await kinds.allKeys()
   const strangers = Object.keys(raw).filter((key) => !known.includes(key))
   for (const key of strangers) problems.add(inside(location, key), `Unknown key. ${suggestKey(key, known)}`)

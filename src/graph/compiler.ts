@@ -49,6 +49,12 @@ export class Compiler implements Reading {
     }
     const faults = checkSchema(validators.settings, source.data, location, this.problems)
     const config = withoutFaults(source.data, faults) as Config
+    if (!config.limits && isRecord(source.data.limits)) {
+      config.limits = withoutFaults(
+        source.data.limits,
+        faults.filter(([key]) => key === 'limits').map((path) => path.slice(1)),
+      )
+    }
     // A faulty member keeps its name, or each use of it would be reported as well.
     for (const key of ['stages', 'agents', 'params'] as const) {
       const members = source.data[key]
@@ -213,5 +219,5 @@ export function paramValues(
 /** The stages that no other needs or has as a gate. Building them builds all. */
 export function finalStages(stages: Stage[]): string[] {
   const used = new Set(stages.flatMap(dependenciesOf))
-  return stages.map(({ name }) => name).filter((name) => !used.has(name))
+  return stages.filter(({ name, kindName }) => kindName !== 'files' && !used.has(name)).map(({ name }) => name)
 }

@@ -1,22 +1,24 @@
 import * as validators from 'virtual:validators'
-import type { ValidateFunction } from 'ajv'
 import type { StageKind } from '../engine/kind.js'
 import { approve } from '../stages/approve.js'
 import { ask } from '../stages/ask.js'
 import { develop } from '../stages/develop.js'
-import { group, pipeline } from '../stages/group.js'
+import { files, group, pipeline } from '../stages/group.js'
 import { review } from '../stages/review.js'
 import { run } from '../stages/run.js'
 import { once, unique } from '../support/collections.js'
 import { UserError } from '../support/errors.js'
 
+/** A compiled schema. The published types must not name the library, which is bundled and not installed. */
+export type Validator = ((value: unknown) => boolean) & { errors?: unknown[] | null | undefined }
+
 interface KnownKind {
   kind: StageKind
-  validate: ValidateFunction
+  validate: Validator
   keys(): Promise<string[]>
 }
 
-const builtin = { run, ask, review, develop, pipeline, approve, group }
+const builtin = { run, ask, review, develop, pipeline, approve, group, files }
 const builtinValidators = { ...validators }
 
 // Only error messages and plugins need the schema itself.
@@ -35,7 +37,7 @@ export class Kinds {
 
   /** The keys that select a kind. */
   get selectors(): string[] {
-    return [...this.#known.keys()].filter((name) => name !== 'group')
+    return [...this.#known.keys()].filter((name) => name !== 'group' && name !== 'files')
   }
 
   async allKeys(): Promise<string[]> {

@@ -22,6 +22,7 @@ import { readAgentName } from './stage-reader.js'
 export interface ProjectOptions extends AgentOverrides {
   config?: string | undefined
   params?: Record<string, string>
+  willBuild?: boolean
 }
 
 /** A config that has passed every check, with its child pipelines, as one graph. */
@@ -64,7 +65,7 @@ export async function loadProject(options: ProjectOptions): Promise<Project> {
   const file = locateConfig(options.config)
   // Git runs while the config is read.
   const [repository, source] = await Promise.all([
-    openRepository(file ? dirname(file) : process.cwd()),
+    openRepository(file ? dirname(file) : process.cwd(), options.willBuild),
     file ? readSource(file) : WITHOUT_CONFIG,
   ])
   const compiler = new Compiler(repository.root)

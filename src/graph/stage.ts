@@ -30,6 +30,14 @@ export interface Unit {
   worktree: WorktreeSettings
 }
 
+export interface FileSet {
+  name: string
+  patterns: string[]
+  skipsIgnored: boolean
+  needs: FileSet[]
+  leadsToCycle: boolean
+}
+
 /** A node of the graph. Names are full names, and paths are relative to the repository's root. */
 export interface Stage {
   name: string
@@ -45,6 +53,8 @@ export interface Stage {
   /** A pipeline's own targets. */
   members: string[]
   gates: string[]
+  /** The file sets that it needs. They are not among `needs`, since there is nothing to wait for. */
+  fileSets: FileSet[]
   agents: string[]
   references: { reference: Reference; location: Location }[]
   missingParams: string[]
@@ -72,6 +82,8 @@ export interface Traits {
   sharesOutputs: boolean
   /** How many stages before it ask the same agent the very same thing. Each gets its own answer. */
   twin: number
+  /** Greater than that of everything it waits for. */
+  depth: number
 }
 
 export type Stages = Map<string, Stage>

@@ -49,7 +49,7 @@ export class Progress {
         return line(
           statusMark(report, colors),
           stage,
-          `${report.status}${isGate ? ' as a gate' : ''} in ${formatDuration(report.milliseconds)}`,
+          `${report.status}${isGate ? ' as a gate' : ''} in ${formatDuration(report.milliseconds)}${whyFailed(event)}`,
         )
       }
     }
@@ -81,3 +81,7 @@ export class Progress {
       .replaceAll('\n', () => `\n${prefix}`)}\n`
   }
 }
+
+/** A gate's output is not shown as it runs, and its failure may never reach the summary. */
+const whyFailed = ({ isGate, report }: RunEvent & { type: 'stage-finished' }): string =>
+  isGate && report.status === 'failed' ? `. ${report.message.split('\n')[0]}` : ''

@@ -14,3 +14,6 @@ export const pipeline: StageKind<{ outputs?: Outputs }> = {
   ...group,
   outputs: ({ outputs = {} }) => Object.keys(outputs),
 }
+
+/** Commands that need a file set take it into their keys. Built by name, it has nothing to do. */
+export const files: StageKind<object> = { ...group, fields: { inputs: 'globs' } }

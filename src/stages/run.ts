@@ -10,7 +10,7 @@ const namedOutputs = ({ outputs }: RunStage): Record<string, string[]> | undefin
     : outputs && mapValues(outputs, toArray<string>)
 
 export const run: StageKind<RunStage> = {
-  fields: { run: 'command', inputs: 'globs', outputs: 'globs', cwd: 'path', env: 'text' },
+  fields: { run: 'command', inputs: 'globs', outputs: 'globs', cwd: 'path', path: 'path', env: 'text' },
   isGate: true,
   usesCheckout: true,
   outputs: (stage) => Object.keys(namedOutputs(stage) ?? {}),
@@ -21,6 +21,11 @@ export const run: StageKind<RunStage> = {
       globs.some((glob) => /^(\.|\*\*(\/\*)?)$/.test(`${glob}`)) || globs.every((glob) => `${glob}`.startsWith('!'))
     const badName = toArray(Array.isArray(stage.env) ? stage.env : []).find((name) => !/^[\w*]+$/.test(name))
     return {
+      ready: stage.ready !== undefined && !stage.service ? '`ready` is for a stage with `service: true`.' : undefined,
+      service:
+        stage.service && (stage.outputs || stage.cache)
+          ? 'A service keeps running, so it has no `outputs` and no `cache`.'
+          : undefined,
       outputs: lists.some(isEverything)
         ? 'Name the folders or the kinds of file that the command writes, not everything.'
         : undefined,
@@ -31,17 +36,7 @@ export const run: StageKind<RunStage> = {
   },
 
   async run(stage, context) {
-    const { run: command, inputs, cwd, env, passEnv, tools, cache } = stage
-    const outputs = await context.exec({
-      command,
-      inputs,
-      outputs: namedOutputs(stage),
-      cwd,
-      env,
-      passEnv,
-      tools,
-      cache,
-    })
+    const outputs = await context.exec({ ...stage, command: stage.run, outputs: namedOutputs(stage) })
     return { status: 'passed', outputs }
   },
 }

@@ -1,6 +1,7 @@
 import { constants, copyFileSync, existsSync, readFileSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
-import { hashBytes, hashFile } from '../files/hasher.js'
+import { hashBytes } from '../files/blob-id.js'
+import { hashFile } from '../files/hasher.js'
 import { remove, temporaryName, withParent, writeAtomically } from '../support/disk.js'
 import { unlessMissing } from '../support/errors.js'
 

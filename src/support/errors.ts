@@ -17,7 +17,9 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export const codeOf = (error: unknown): string | undefined => (error as NodeJS.ErrnoException | undefined)?.code
 
 export const isDiskFull = (error: unknown): boolean =>
-  /ENOSPC|EDQUOT|No space left on device|Disk quota exceeded|Out of diskspace/.test(messageOf(error))
+  /ENOSPC|EDQUOT|No space left on device|Disk quota exceeded|Out of diskspace|couldn't write '.*\.lock'/.test(
+    messageOf(error),
+  )
 
 /** Runs a file operation, and gives undefined if the file is not there. */
 export function unlessMissing<Value>(operation: () => Value): Value | undefined {

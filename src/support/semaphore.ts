@@ -1,26 +1,43 @@
-/** Lets a fixed number of holders in at once, in the order they came. */
+interface Waiter {
+  priority: number
+  admit(): void
+}
+
+/** Lets a fixed number of holders in at once: the highest priority first, and otherwise in the order they came. */
 export class Semaphore {
   #free: number
-  readonly #waiting: (() => void)[] = []
+  /** The next to be let in is last. */
+  #waiting: Waiter[] = []
+  #arrivals: Waiter[] = []
+  #isDue = false
 
   constructor(size: number) {
     this.#free = size
   }
 
-  async hold<Value>(work: () => Promise<Value>): Promise<Value> {
-    if (this.#free > 0) this.#free--
-    else await new Promise<void>((resolve) => this.#waiting.push(resolve))
+  async hold<Value>(work: () => Promise<Value>, priority = 0): Promise<Value> {
+    await new Promise<void>((admit) => {
+      this.#arrivals.push({ priority, admit })
+      this.#admitSoon()
+    })
     try {
       return await work()
     } finally {
-      // A turn of the event loop lets a failure reach the scheduler before the next holder starts.
-      setImmediate(() => this.#release())
+      this.#free++
+      this.#admitSoon()
     }
   }
 
-  #release(): void {
-    const next = this.#waiting.shift()
-    if (next) next()
-    else this.#free++
+  // A turn of the event loop lets all who are ready queue up, and lets a failure reach the scheduler first.
+  #admitSoon(): void {
+    if (this.#isDue) return
+    this.#isDue = true
+    setImmediate(() => {
+      this.#isDue = false
+      if (this.#arrivals.length > 0)
+        this.#waiting = [...this.#arrivals.reverse(), ...this.#waiting].sort((a, b) => a.priority - b.priority)
+      this.#arrivals = []
+      for (; this.#free > 0 && this.#waiting.length > 0; this.#free--) this.#waiting.pop()?.admit()
+    })
   }
 }

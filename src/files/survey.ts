@@ -1,0 +1,188 @@
+import { createHash } from 'node:crypto'
+import type { Stats } from 'node:fs'
+import { join } from 'node:path'
+import type { Repository } from '../git/repository.js'
+import { once, remember } from '../support/collections.js'
+import { readRecord, writeRecord } from '../support/disk.js'
+import { includesSorted, startingWith } from '../support/sorted.js'
+import { isSettled } from './hasher.js'
+import type { Look } from './look.js'
+import type { TrackedFiles, Visibility } from './visibility.js'
+import { type Scan, statPath } from './walk.js'
+
+/** What a look at some files found. */
+export interface Sighting {
+  /** The id of their listing. */
+  id: string
+  /** A digest of their stat data. */
+  signature: string
+}
+
+export interface FreshSighting extends Sighting {
+  look: Look
+  scan: Scan
+}
+
+/** What must still hold for a sighting to be true without looking again. */
+interface Proof {
+  roots: string[]
+  /** Paths under the roots that git reported then, so their being reported says nothing new. */
+  excused: string[]
+  /** Folders, and files that git does not vouch for, with their stat data. */
+  watched: string[]
+  stamps: number[]
+}
+
+type Remembered = Sighting & { proof?: Proof | undefined }
+
+interface SurveyRecord {
+  /** The declared outputs, which decide what counts as a product. */
+  rules: string
+  index: number[]
+  verdicts: [path: string, isIgnored: boolean][]
+  sightings: [key: string, Remembered][]
+}
+
+const MOST_SIGHTINGS = 60_000
+
+const stampOf = (stats: Stats | undefined): number[] =>
+  stats ? [stats.ctimeMs, stats.mtimeMs, stats.size, stats.ino] : [0, 0, 0, 0]
+
+export function signatureOf(scan: Scan): string {
+  const numbers = new Float64Array(scan.size * 4)
+  let offset = 0
+  for (const stats of scan.values()) {
+    numbers[offset++] = stats.ctimeMs
+    numbers[offset++] = stats.mtimeMs
+    numbers[offset++] = stats.size
+    numbers[offset++] = stats.ino
+  }
+  return createHash('sha1')
+    .update([...scan.keys()].join('\0'))
+    .update(numbers)
+    .digest('base64url')
+}
+
+/**
+ * What the last runs saw in this checkout, and whether it still holds. Git compares tracked files with its index, in
+ * another process and faster than Node could; if the index is the same and git reports none of a sighting's files, only
+ * its folders and its untracked files are left to check. Losing the survey costs time, never a result.
+ */
+export class Survey {
+  readonly #repository: Repository
+  readonly #path: string
+  readonly #rules: string
+  readonly #visibility: Visibility
+  readonly #index: number[]
+  readonly #sightings: Map<string, Remembered>
+  readonly #fresh = new Map<string, FreshSighting>()
+  readonly #stats = new Map<string, Stats | undefined>()
+  /** Resolves to the tracked files that git does not vouch for, sorted, or to nothing if no proof can be used. */
+  readonly #reported: Promise<string[] | undefined>
+
+  constructor(repository: Repository, directory: string, rules: string, visibility: Visibility) {
+    this.#repository = repository
+    this.#path = join(directory, 'survey.json')
+    this.#rules = rules
+    this.#visibility = visibility
+    this.#index = stampOf(statPath(join(repository.gitDirectory, 'index')))
+    const record = readRecord<SurveyRecord>(this.#path)
+    this.#sightings = new Map(record?.sightings)
+    this.#reported = this.#verify(record)
+    // It may fail while nothing is waiting for it yet.
+    this.#reported.catch(() => {})
+  }
+
+  /** The sighting, if its files were unchanged when this run started. */
+  async proven(key: string): Promise<Sighting | undefined> {
+    const sighting = this.#sightings.get(key)
+    const proof = sighting?.proof
+    // Node checks its share while git is still at work.
+    if (!proof || !this.#holds(proof)) return undefined
+    const reported = await this.#reported
+    const isExcused = (path: string) => includesSorted(proof.excused, path)
+    return reported && (reported.length === 0 || under(reported, proof.roots).every(isExcused)) ? sighting : undefined
+  }
+
+  /** The id that the same stat data had before. */
+  idFor(key: string, signature: string): string | undefined {
+    const known = [this.#fresh.get(key), this.#sightings.get(key)]
+    return known.find((sighting) => sighting?.signature === signature)?.id
+  }
+
+  /** Stat data is evidence only once a later write would have to change it. */
+  note(key: string, sighting: FreshSighting): void {
+    const { scan, look } = sighting
+    if ([...scan.values()].every(({ ctimeMs }) => isSettled(ctimeMs, look.startedAt))) this.#fresh.set(key, sighting)
+  }
+
+  async save(): Promise<void> {
+    if (this.#fresh.size === 0) return
+    const [isCurrent, reported, tracked] = await Promise.all([
+      this.#reported,
+      this.#sortedReport(),
+      this.#visibility.tracked(),
+    ])
+    const sightings = new Map(
+      [...this.#sightings].map(([key, old]) => [key, isCurrent ? old : { ...old, proof: undefined }]),
+    )
+    for (const [key, fresh] of this.#fresh) {
+      sightings.delete(key)
+      sightings.set(key, { id: fresh.id, signature: fresh.signature, proof: proofOf(fresh, reported, tracked) })
+    }
+    const verdicts = [...this.#visibility.verdicts]
+    const record = {
+      rules: this.#rules,
+      index: this.#index,
+      verdicts,
+      sightings: [...sightings].slice(-MOST_SIGHTINGS),
+    }
+    writeRecord(this.#path, record satisfies SurveyRecord)
+  }
+
+  readonly #sortedReport = once(async () => (await this.#repository.touchedAtStart()).toSorted())
+
+  /** Ignore rules come from many files, so git is simply asked again about every path that it ruled on. */
+  async #verify(record: SurveyRecord | undefined): Promise<string[] | undefined> {
+    if (record?.rules !== this.#rules || `${record.index}` !== `${this.#index}`) return undefined
+    const paths = record.verdicts.map(([path]) => path)
+    // Git refuses the question if a folder has become a link.
+    const [reported, ignored] = await Promise.all([
+      this.#sortedReport(),
+      this.#repository.git.ignored(paths).catch(() => undefined),
+    ])
+    if (!ignored || record.verdicts.some(([path, wasIgnored]) => ignored.has(path) !== wasIgnored)) return undefined
+    for (const [path, isIgnored] of record.verdicts)
+      if (!this.#visibility.verdicts.has(path)) this.#visibility.verdicts.set(path, isIgnored)
+    return reported
+  }
+
+  #holds({ watched, stamps }: Proof): boolean {
+    return watched.every((path, index) => {
+      const stats = remember(this.#stats, path, () => statPath(`${this.#repository.root}/${path}`))
+      return stampOf(stats).every((number, field) => number === stamps[index * 4 + field])
+    })
+  }
+}
+
+const under = (sorted: string[], roots: string[]): string[] => roots.flatMap((root) => startingWith(sorted, root))
+
+function proofOf({ look, scan }: FreshSighting, reported: string[], tracked: TrackedFiles): Proof | undefined {
+  const watched = new Map(look.landmarks)
+  for (const [path, stats] of scan) {
+    const isVouchedFor =
+      includesSorted(tracked.paths, path) && !tracked.unwatched.has(path) && !includesSorted(reported, path)
+    if (!isVouchedFor) watched.set(path, stats)
+    // Git may compare whole seconds only, so it cannot vouch for a file until the second of its last change is over.
+    else if (!isSettled(Math.floor(stats.ctimeMs / 1000) * 1000 + 1000.5, look.startedAt)) return undefined
+  }
+  const isSteady = [...watched.values()].every((stats) => !stats || isSettled(stats.ctimeMs, look.startedAt))
+  if (!isSteady || !look.isRepeatable) return undefined
+  const roots = [...look.roots]
+  return {
+    roots,
+    excused: under(reported, roots).sort(),
+    watched: [...watched.keys()],
+    stamps: [...watched.values()].flatMap(stampOf),
+  }
+}
