@@ -27,6 +27,8 @@ export const claude: Runtime = {
       ],
       // A prompt that starts with a slash would be run as a command of the CLI, and never reach the model.
       input: prompt.trimStart().startsWith('/') ? `The request:\n${prompt}` : prompt,
+      // Otherwise "@~/file" in a diff or a log attaches that file, whatever the permissions say.
+      environment: { CLAUDE_CODE_DISABLE_FILE_MENTIONS: '1' },
       onEvent: (event) => stream.read(event as ClaudeEvent),
     })
     return stream.result(result)

@@ -32,7 +32,7 @@ export interface CodexEvent {
 // Codex gives no error codes, so the message of its failure event is all there is. The first match wins.
 const KINDS: [RegExp, FailureKind][] = [
   [/usage limit/i, 'usage-window'],
-  [/status:? 40[13]\b|Missing environment variable|log ?in|sign ?in|quota exceeded/i, 'login'],
+  [/status:? 40[13]\b|Missing environment variable|\b(log|sign) ?in\b|quota exceeded/i, 'login'],
   [/status:? 429\b|rate limit/i, 'rate-limit'],
   [/ran out of room|context window|exceeds the maximum length/i, 'context-overflow'],
   [/Incomplete response.*max_output_tokens/i, 'invalid-answer'],

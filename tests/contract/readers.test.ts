@@ -1,5 +1,9 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { text } from 'node:stream/consumers'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { replyTo } from '../fixtures/mcp-server.cjs'
 import { finding, PROJECT, pass, reject } from '../rig/index.js'
 import { CLIS, claude, codex } from './clis.js'
 import { asking, projectWith } from './real-agent.js'
@@ -15,6 +19,18 @@ async function reviewing(cli) {
   const project = await projectWith(cli, { stages: { review: { review: 'real' } } })
   project.repository.write({ 'a.txt': 'an edit to judge\n' })
   return project
+}
+
+/** An MCP server over HTTP, which greets with the request's header `greeting`. */
+async function httpGreeter() {
+  const server = createServer(async (request, response) => {
+    if (request.method !== 'POST') return void response.writeHead(405).end()
+    const reply = replyTo(await text(request), request.headers.greeting)
+    response.writeHead(reply ? 200 : 202, { 'content-type': 'application/json' }).end(reply)
+  }).listen(0, '127.0.0.1')
+  onTestFinished(() => server.close().closeAllConnections())
+  await once(server, 'listening')
+  return `http://127.0.0.1:${server.address().port}/mcp`
 }
 
 describe.each(CLIS)('$runtime', (cli) => {
@@ -125,6 +141,24 @@ describe.each(CLIS)('$runtime', (cli) => {
     expect(agent.toolResults).toEqual([expect.stringContaining('Ahoy')])
   })
 
+  test('an mcp server can be reached over HTTP, and it gets its headers', async () => {
+    const greeter = { url: await httpGreeter(), headers: { greeting: 'Ahoy' } }
+    const { repository, agent } = await asking(cli, {}, { agent: { mcp: { greeter } } })
+    agent.script(cli.mcp('greeter', 'greet'), { text: 'Greeted.' })
+    expect(await repository.build('question')).toMatchObject({ code: 0 })
+    expect(agent.toolResults).toEqual([expect.stringContaining('Ahoy')])
+  })
+
+  test('a path after an @ in a diff does not attach that file', async () => {
+    const { repository, agent } = await reviewing(cli)
+    repository.outside.write({ 'home/diary': 'Not for the provider.' })
+    repository.write({ 'a.txt': `See @~/diary and @${repository.outside.path('home/diary')} too\n` })
+    agent.script(cli.answer(pass()))
+    expect(await repository.build('review')).toMatchObject({ code: 0 })
+    expect(JSON.stringify(agent.requests[0]).includes('+See @~/diary and @/')).toBe(true)
+    expect(JSON.stringify(agent.requests[0]).includes('Not for the provider.')).toBe(false)
+  })
+
   test('ask with a strict schema hands it to the CLI', async () => {
     const { repository, agent } = await asking(cli, { schema: STRICT })
     agent.script(cli.answer({ size: 3 }))
@@ -146,7 +180,8 @@ describe.each(CLIS)('$runtime', (cli) => {
     const schema = {
       $schema: 'http://json-schema.org/draft-07/schema#',
       type: 'object',
-      properties: { size: { type: 'integer', minimum: 1 }, note: { type: 'string' } },
+      definitions: { size: { type: 'integer', minimum: 1 } },
+      properties: { size: { $ref: '#/definitions/size' }, link: { type: 'string', format: 'uri' } },
     }
     const { repository, agent } = await asking(cli, { schema })
     agent.script(cli.answer({ size: 3 }))
