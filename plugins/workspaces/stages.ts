@@ -1,0 +1,137 @@
+// Writes the stages of a workspace: a command for each script, a group for each task, and the file sets in their keys.
+import { existsSync } from 'node:fs'
+import { literal } from 'unison-build/plugin'
+import { commandFor } from './command.js'
+import { packageOf, stageName } from './graph.js'
+import { misuse, type Tasks, type WorkspaceOptions } from './task.js'
+import { type Step, TaskGraph, taskOf } from './task-graph.js'
+import { type Package, ROOT, type Workspace } from './workspace.js'
+
+type Stage = Record<string, unknown>
+
+const SOURCES = 'sources'
+const GLOBAL_FILES = '#global'
+const EVERYTHING = '**'
+const ROOT_MANIFESTS = `package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock
+  .yarnrc.yml bun.lock bun.lockb .npmrc .nvmrc .node-version .env*`.split(/\s+/)
+
+export class StageWriter {
+  readonly #workspace: Workspace
+  readonly #tasks: Tasks
+  readonly #options: WorkspaceOptions
+  readonly #graph: TaskGraph
+  readonly #stages: Record<string, Stage> = {}
+  /** The packages whose files are in another's key. */
+  readonly #used = new Set<Package>()
+  readonly #globalNeeds: string[]
+
+  constructor(workspace: Workspace, tasks: Tasks, options: WorkspaceOptions) {
+    this.#workspace = workspace
+    this.#tasks = tasks
+    this.#options = options
+    this.#graph = new TaskGraph(workspace, tasks)
+    this.#globalNeeds = this.#addGlobalFiles()
+  }
+
+  write(): Record<string, Stage> {
+    for (const name of Object.keys(this.#tasks)) this.#check(name)
+    for (const task of this.#graph.tasks) this.#addTask(task)
+    for (const member of this.#used) {
+      const inputs = [within(member, EVERYTHING), ...member.linkedPaths.map(escaped)]
+      this.#stages[stageName(member.name, SOURCES)] = { inputs, skipIgnored: true, needs: this.#sourcesFor(member) }
+    }
+    return this.#stages
+  }
+
+  #check(name: string): void {
+    if (taskOf(name) === SOURCES) throw misuse(`a task cannot be named "${SOURCES}": that stands for a package's files.`)
+    if (packageOf(name) !== undefined) this.#graph.stepNamed(name)
+    if (isIdle(name, this.#tasks, this.#graph)) {
+      const owner = packageOf(name) ? `"${packageOf(name)}" has no` : 'no package has a'
+      throw misuse(`${owner} script "${taskOf(name)}". Correct the task's name, or remove it.`)
+    }
+  }
+
+  #addTask(task: string): void {
+    const steps = this.#graph.stepsOf(task)
+    const running = steps.filter((step) => step.script !== undefined)
+    // A task that is nobody's script gathers others, as `ci: { needs: ['lint', 'test'] }` does.
+    const needs = running.length > 0 ? running.map(({ name }) => name) : steps.flatMap((step) => this.#graph.needsOf(step))
+    const { description } = this.#tasks[task] || {}
+    this.#stages[task] = { needs: [...new Set(needs)], ...(description && { description }) }
+    for (const step of running) this.#stages[step.name] = this.#command(step)
+  }
+
+  #command(step: Step): Stage {
+    const { member, settings } = step
+    const { needs: _needs, inputs: _inputs, env: _env, outputs, optionalOutputs, passEnv, ...rest } = settings
+    const { globalEnv = [], globalPassEnv = [] } = this.#options
+    const { inputs, skipIgnored, sets } = this.#inputs(step)
+    const stage: Stage = {
+      ...rest,
+      ...commandFor(step, { runsPreAndPost: this.#workspace.manager.runsPreAndPost, globalEnv }),
+      cwd: literal(member.folder),
+      path: programFolders(member),
+      needs: [...this.#graph.needsOf(step), ...this.#sourcesFor(member), ...sets, ...this.#globalNeeds],
+      cache: settings.cache ?? !settings.service,
+      inputs,
+      skipIgnored,
+    }
+    if (passEnv || globalPassEnv.length > 0) stage.passEnv = [...globalPassEnv, ...(passEnv ?? [])]
+    if (outputs?.length) {
+      stage.outputs = outputs.map((glob) => within(member, glob))
+      stage.optionalOutputs = optionalOutputs ?? true
+    }
+    return stage
+  }
+
+  /** `**` passes over ignored files and other patterns do not, so a task that has both gets a file set for the others. */
+  #inputs({ name, member, settings: { inputs: written = [] } }: Step) {
+    const rooted = (globs: string[]) => globs.map((glob) => within(member, glob))
+    const excludes = rooted(written.filter((glob) => glob.startsWith('!')))
+    const named = rooted(written.filter((glob) => !glob.startsWith('!') && glob !== EVERYTHING))
+    const linked = member.linkedPaths.map(escaped)
+    if (named.length > 0 && !written.includes(EVERYTHING)) {
+      return { inputs: [...named, ...linked, ...excludes], skipIgnored: false, sets: [] }
+    }
+    const sets = named.length > 0 ? [`${name}#inputs`] : []
+    for (const set of sets) this.#stages[set] = { inputs: [...named, ...excludes] }
+    return { inputs: [within(member, EVERYTHING), ...linked, ...excludes], skipIgnored: true, sets }
+  }
+
+  #sourcesFor({ dependencies }: Package): string[] {
+    for (const dependency of dependencies) this.#used.add(dependency)
+    return dependencies.map(({ name }) => stageName(name, SOURCES))
+  }
+
+  /** Any package can import what the root depends on. The engine finds manifests only at the repository's root. */
+  #addGlobalFiles(): string[] {
+    const { root, directory } = this.#workspace
+    const given = [...(this.#options.globalInputs ?? []).map((glob) => within(root, glob)), ...root.linkedPaths.map(escaped)]
+    if (given.length + root.dependencies.length === 0 && existsSync(`${directory}/.git`)) return []
+    this.#stages[GLOBAL_FILES] = { inputs: [...ROOT_MANIFESTS, ...given], needs: this.#sourcesFor(root) }
+    return [GLOBAL_FILES]
+  }
+}
+
+/** An entry of the config that is no script, needs nothing and is not needed. Building it would pass, having done nothing. */
+export function isIdle(name: string, tasks: Tasks, graph: TaskGraph): boolean {
+  const settings = tasks[name]
+  if (!settings || settings.needs?.length) return false
+  const steps = packageOf(name) === undefined ? graph.stepsOf(name) : [graph.stepNamed(name)]
+  if (steps.some((step) => step.script !== undefined)) return false
+  const isNeeded = (need: string) => taskOf(need.replace(/^\^/, '')) === name || need === name
+  return !Object.values(tasks).some((task) => task !== false && task.needs?.some(isNeeded))
+}
+
+const escaped = (path: string) => path.replace(/[\\*?[\]{}!]/g, '\\$&')
+
+/** A package's glob, as the config at the workspace's root would write it. */
+function within(member: Package, glob: string): string {
+  if (glob.startsWith('!')) return `!${within(member, glob.slice(1))}`
+  if (glob.startsWith(ROOT)) return glob.slice(ROOT.length)
+  return member.name === ROOT || glob.startsWith('/') ? glob : `${escaped(member.folder)}/${glob}`
+}
+
+const programFolders = ({ name, folder }: Package) =>
+  name === ROOT ? ['node_modules/.bin'] : [`${literal(folder)}/node_modules/.bin`, 'node_modules/.bin']
