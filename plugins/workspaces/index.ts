@@ -1,6 +1,6 @@
 // `unison-build/workspaces`
 import { configDirectory, UserError } from 'unison-build/plugin'
-import { refusePlugAndPlay } from './manager.js'
+import { NO_PLUG_AND_PLAY, usesPlugAndPlay } from './manager.js'
 import { StageWriter } from './stages.js'
 import { checkArguments, type Tasks, type WorkspaceOptions } from './task.js'
 import { readWorkspace } from './workspace.js'
@@ -25,6 +25,6 @@ export function workspaces<Name extends string>(
       `workspaces() found no workspace in ${directory}. Put the config beside a pnpm-workspace.yaml, or beside a package.json that has "workspaces".`,
     )
   }
-  refusePlugAndPlay(directory, workspace.manager)
+  if (usesPlugAndPlay(directory, workspace.manager)) throw new UserError(NO_PLUG_AND_PLAY)
   return new StageWriter(workspace, tasks, options).write() as WorkspaceStages<Name>
 }

@@ -34,14 +34,11 @@ export function patternsIn(value: unknown, file: string): string[] | undefined {
   throw new UserError(`Expected the packages in ${file} to be a list of folders, but got ${JSON.stringify(patterns)}.`)
 }
 
+export const NO_PLUG_AND_PLAY =
+  "workspaces() does not support Yarn Plug'n'Play. Install into node_modules: set `nodeLinker: node-modules` in .yarnrc.yml."
+
 /** Under Plug'n'Play only Yarn can find a package's programs, and scripts are run without it. */
-export function refusePlugAndPlay(root: string, { isModernYarn }: Manager): void {
-  const isUsed = isModernYarn
-    ? !/^["']?nodeLinker["']?\s*:\s*["']?(node-modules|pnpm)\b/m.test(readText(root, '.yarnrc.yml') ?? '')
-    : existsSync(`${root}/.pnp.js`)
-  if (!isUsed) return
-  const remedy = isModernYarn
-    ? 'yarn config set nodeLinker node-modules && yarn install'
-    : 'yarn install --disable-pnp'
-  throw new UserError("workspaces() does not support Yarn Plug'n'Play: it needs node_modules folders.", remedy)
+export function usesPlugAndPlay(root: string, { isModernYarn }: Manager): boolean {
+  if (!isModernYarn) return existsSync(`${root}/.pnp.js`)
+  return !/^["']?nodeLinker["']?\s*:\s*["']?(node-modules|pnpm)\b/m.test(readText(root, '.yarnrc.yml') ?? '')
 }

@@ -46,7 +46,7 @@ export class StageWriter {
   #check(name: string): void {
     if (taskOf(name) === SOURCES) throw misuse(`a task cannot be named "${SOURCES}": that stands for a package's files.`)
     if (packageOf(name) !== undefined) this.#graph.stepNamed(name)
-    if (isIdle(name, this.#tasks, this.#graph)) {
+    if (this.#graph.isIdle(name)) {
       const owner = packageOf(name) ? `"${packageOf(name)}" has no` : 'no package has a'
       throw misuse(`${owner} script "${taskOf(name)}". Correct the task's name, or remove it.`)
     }
@@ -112,16 +112,6 @@ export class StageWriter {
     this.#stages[GLOBAL_FILES] = { inputs: [...ROOT_MANIFESTS, ...given], needs: this.#sourcesFor(root) }
     return [GLOBAL_FILES]
   }
-}
-
-/** An entry of the config that is no script, needs nothing and is not needed. Building it would pass, having done nothing. */
-export function isIdle(name: string, tasks: Tasks, graph: TaskGraph): boolean {
-  const settings = tasks[name]
-  if (!settings || settings.needs?.length) return false
-  const steps = packageOf(name) === undefined ? graph.stepsOf(name) : [graph.stepNamed(name)]
-  if (steps.some((step) => step.script !== undefined)) return false
-  const isNeeded = (need: string) => taskOf(need.replace(/^\^/, '')) === name || need === name
-  return !Object.values(tasks).some((task) => task !== false && task.needs?.some(isNeeded))
 }
 
 const escaped = (path: string) => path.replace(/[\\*?[\]{}!]/g, '\\$&')

@@ -20,6 +20,7 @@ export const taskOf = (name: string): string => name.slice(name.indexOf('#') + 1
 
 export class TaskGraph {
   readonly #workspace: Workspace
+  readonly #settings: Tasks
   /** By task, then by package. */
   readonly #steps = new Map<string, Map<Package, Step>>()
   /** Steps that lead to no stage. Remembering them keeps a task that no package has from taking quadratic time. */
@@ -27,6 +28,7 @@ export class TaskGraph {
 
   constructor(workspace: Workspace, tasks: Tasks) {
     this.#workspace = workspace
+    this.#settings = tasks
     for (const task of new Set(Object.keys(tasks).map(taskOf))) {
       const steps = new Map<Package, Step>()
       for (const member of workspace.packages.values()) steps.set(member, stepFor(member, task, tasks))
@@ -50,6 +52,16 @@ export class TaskGraph {
     const scoped = known.find((each) => each.endsWith(`/${packageOf(name)}`))
     const advice = scoped ? `Did you mean "${scoped}"?` : `Among the packages are: ${known.slice(0, 20).join(', ')}.`
     throw misuse(`"${name}" names no package of the workspace. ${advice}`)
+  }
+
+  /** Whether an entry of the config is no script, needs nothing and is not needed. It could only pass falsely. */
+  isIdle(name: string): boolean {
+    const settings = this.#settings[name]
+    if (!settings || settings.needs?.length) return false
+    const steps = packageOf(name) === undefined ? this.stepsOf(name) : [this.stepNamed(name)]
+    if (steps.some(isStage)) return false
+    const leadsHere = (need: string) => need === name || taskOf(need.replace(/^\^/, '')) === name
+    return !Object.values(this.#settings).some((task) => task !== false && task.needs?.some(leadsHere))
   }
 
   /** The names of the stages that a step waits for. */
