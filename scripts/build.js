@@ -68,6 +68,15 @@ await build({
   define: { UNISON_BUILD_ID: JSON.stringify(buildId) },
 })
 await build({ ...common, entryPoints: ['src/index.ts', 'src/plugin.ts'], outdir: 'dist', format: 'esm' })
+await build({
+  ...common,
+  entryPoints: ['plugins/workspaces/index.ts'],
+  outfile: 'dist/workspaces.js',
+  format: 'esm',
+  external: ['unison-build/plugin'],
+  // Some of its libraries are CommonJS, and require Node's own modules.
+  banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
+})
 chmodSync('dist/unison.cjs', 0o755)
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licenceNotices(metafile))
 execFileSync(

@@ -11,7 +11,10 @@ interface CommandOptions {
   globalEnv: string[]
 }
 
-export function commandFor(step: Step, { runsPreAndPost, globalEnv }: CommandOptions): { run: string; env: Task['env'] } {
+export function commandFor(
+  step: Step,
+  { runsPreAndPost, globalEnv }: CommandOptions,
+): { run: string; env: Task['env'] } {
   const { env = [] } = step.settings
   const line = literal(shellLine(step, runsPreAndPost))
   const names = Array.isArray(env) ? [...globalEnv, ...env] : globalEnv

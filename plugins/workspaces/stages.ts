@@ -44,7 +44,8 @@ export class StageWriter {
   }
 
   #check(name: string): void {
-    if (taskOf(name) === SOURCES) throw misuse(`a task cannot be named "${SOURCES}": that stands for a package's files.`)
+    if (taskOf(name) === SOURCES)
+      throw misuse(`a task cannot be named "${SOURCES}": that stands for a package's files.`)
     if (packageOf(name) !== undefined) this.#graph.stepNamed(name)
     if (this.#graph.isIdle(name)) {
       const owner = packageOf(name) ? `"${packageOf(name)}" has no` : 'no package has a'
@@ -56,7 +57,8 @@ export class StageWriter {
     const steps = this.#graph.stepsOf(task)
     const running = steps.filter((step) => step.script !== undefined)
     // A task that is nobody's script gathers others, as `ci: { needs: ['lint', 'test'] }` does.
-    const needs = running.length > 0 ? running.map(({ name }) => name) : steps.flatMap((step) => this.#graph.needsOf(step))
+    const needs =
+      running.length > 0 ? running.map(({ name }) => name) : steps.flatMap((step) => this.#graph.needsOf(step))
     const { description } = this.#tasks[task] || {}
     this.#stages[task] = { needs: [...new Set(needs)], ...(description && { description }) }
     for (const step of running) this.#stages[step.name] = this.#command(step)
@@ -107,7 +109,10 @@ export class StageWriter {
   /** Any package can import what the root depends on. The engine finds manifests only at the repository's root. */
   #addGlobalFiles(): string[] {
     const { root, directory } = this.#workspace
-    const given = [...(this.#options.globalInputs ?? []).map((glob) => within(root, glob)), ...root.linkedPaths.map(escaped)]
+    const given = [
+      ...(this.#options.globalInputs ?? []).map((glob) => within(root, glob)),
+      ...root.linkedPaths.map(escaped),
+    ]
     if (given.length + root.dependencies.length === 0 && existsSync(`${directory}/.git`)) return []
     this.#stages[GLOBAL_FILES] = { inputs: [...ROOT_MANIFESTS, ...given], needs: this.#sourcesFor(root) }
     return [GLOBAL_FILES]

@@ -10,29 +10,30 @@ export function guessTasks({ directory, packages, root }: Workspace): Proposal {
   const members = [...packages.values()].filter((member) => member !== root)
   const having = (script: string) => members.filter((member) => scriptOf(member, script))
   const builders = having('build')
-  const after = (need: string) => (builders.length > 0 ? { needs: [need] } : {})
+  const afterBuilds = builders.length > 0 ? { needs: ['^build'] } : {}
   const outputs = ignoredOutputs(directory, builders)
   const usual: Tasks = {
     build: { needs: ['^build'], outputs },
-    test: after('build'),
-    typecheck: after('^build'),
-    'check-types': after('^build'),
+    typecheck: afterBuilds,
+    'check-types': afterBuilds,
     lint: {},
-    dev: { ...after('^build'), service: true },
+    dev: { ...afterBuilds, service: true },
   }
   const tasks = Object.fromEntries(Object.entries(usual).filter(([script]) => having(script).length > 0))
-  for (const member of having('test')) {
-    if (scriptOf(member, 'test')?.includes('no test specified')) tasks[`${member.name}#test`] = false
-  }
-  if (!tasks.test || having('test').every(({ name }) => tasks[`${name}#test`] === false)) {
-    for (const name of Object.keys(tasks)) if (/(^|#)test$/.test(name)) delete tasks[name]
-    if (scriptOf(root, 'test')?.includes('no test specified') === false) {
-      // The root's tests can reach into every package.
-      tasks['//#test'] = builders.length > 0 ? { needs: builders.map(({ name }) => `${name}#build`) } : {}
-    }
-  }
+  Object.assign(tasks, testTasks(root, having('test'), builders))
   const notes = builders.length > 0 ? [`Check that the builds write only ${outputs.join(', ')}: it is a guess.`] : []
   return { tasks, options: {}, notes }
+}
+
+/** The packages' own tests or, if they have none, the root's. */
+function testTasks(root: Package, testers: Package[], builders: Package[]): Tasks {
+  // `npm init` writes a test script that only fails.
+  const isReal = (member: Package) => scriptOf(member, 'test')?.includes('no test specified') === false
+  const after = (needs: string[]) => (builders.length > 0 ? { needs } : {})
+  if (!testers.some(isReal))
+    return isReal(root) ? { '//#test': after(builders.map(({ name }) => `${name}#build`)) } : {}
+  const leftOut = testers.filter((member) => !isReal(member)).map(({ name }) => [`${name}#test`, false])
+  return { test: after(['build']), ...Object.fromEntries(leftOut) }
 }
 
 /** Of the folders that builds often write, those that git ignores. The others may hold sources. */

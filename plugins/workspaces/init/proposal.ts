@@ -22,6 +22,6 @@ function valueSource(value: unknown): string {
   if (typeof value === 'string') return `'${JSON.stringify(value).slice(1, -1).replaceAll("'", "\\'")}'`
   if (Array.isArray(value)) return `[${value.map(valueSource).join(', ')}]`
   if (typeof value !== 'object' || value === null) return `${value}`
-  const properties = Object.entries(value).map(([key, item]) => property(key, item))
+  const properties = Object.entries(value).flatMap(([key, item]) => (item === undefined ? [] : property(key, item)))
   return properties.length > 0 ? `{ ${properties.join(', ')} }` : '{}'
 }

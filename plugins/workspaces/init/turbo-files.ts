@@ -65,7 +65,9 @@ function addPackageTasks(tasks: TurboTasks, member: Package, file: TurboFile, no
 function merged(inherited: Data, own: Data): Data {
   const extended = Object.entries(own).map(([key, value]) => [
     key,
-    Array.isArray(value) ? value.flatMap((item) => (item === '$TURBO_EXTENDS$' ? (inherited[key] ?? []) : item)) : value,
+    Array.isArray(value)
+      ? value.flatMap((item) => (item === '$TURBO_EXTENDS$' ? (inherited[key] ?? []) : item))
+      : value,
   ])
   return { ...inherited, ...Object.fromEntries(extended) }
 }

@@ -5,6 +5,7 @@ import type { Task, Tasks } from '../task.js'
 import { TaskGraph, taskOf } from '../task-graph.js'
 import type { Workspace } from '../workspace.js'
 import type { Proposal } from './proposal.js'
+import { separateOutputs } from './shared-outputs.js'
 import { collectTasks, type TurboFile } from './turbo-files.js'
 import { convertGlobals, convertTask } from './turbo-settings.js'
 
@@ -24,6 +25,7 @@ export function convertTurbo(workspace: Workspace, file: TurboFile): Proposal {
     if (task && packageOf(name) !== undefined) tasks[name] = asOverride(task, sharedSettings(name, tasks))
   }
   dropIdleTasks(tasks, workspace, notes)
+  separateOutputs(tasks, workspace, notes)
   const { scripts } = workspace.root.manifest
   if (/\bturbo\b/.test(JSON.stringify(Object.values(scripts ?? {})))) {
     notes.push('Scripts in package.json still start turbo. Replace `turbo run TASK` with `unison build TASK`.')
