@@ -1,6 +1,6 @@
 // Turborepo lets two tasks of a package claim the same outputs. Unison would have each clean away the other's.
 import { reachableFrom } from '../graph.js'
-import type { Tasks } from '../task.js'
+import type { Task, Tasks } from '../task.js'
 import { type Step, TaskGraph } from '../task-graph.js'
 import type { Workspace } from '../workspace.js'
 
@@ -9,8 +9,9 @@ export function separateOutputs(tasks: Tasks, workspace: Workspace, notes: strin
   const graph = new TaskGraph(workspace, tasks)
   const follows = (later: Step, earlier: Step) =>
     reachableFrom([later.name], (name) => graph.needsOf(graph.stepNamed(name))).has(earlier.name)
-  const entryOf = (step: Step) => ((tasks[step.name] || {}).outputs ? step.name : step.task)
-  const claimsOf = (step: Step) => ((tasks[entryOf(step)] || {}).outputs ?? []).filter((glob) => !glob.startsWith('!'))
+  const outputsIn = (entry: Task | false | undefined) => (entry ? entry.outputs : undefined)
+  const entryOf = (step: Step) => (outputsIn(tasks[step.name]) ? step.name : step.task)
+  const claimsOf = (step: Step) => (outputsIn(tasks[entryOf(step)]) ?? []).filter((glob) => !glob.startsWith('!'))
   const steps = graph.tasks.flatMap((task) => graph.stepsOf(task)).filter(({ script }) => script !== undefined)
   const owners = new Map<string, Step[]>()
   for (const step of steps) {

@@ -60,13 +60,14 @@ export function convertTask(name: string, data: Data, notes: string[]): Task {
   const reader = new SettingsReader(data, `"${name}"`, notes)
   const [needs, variables] = splitVariables(reader.list('dependsOn'))
   const inputs = reader.list('inputs').map(convertGlob)
+  const outputs = reader.list('outputs').map(convertGlob)
   const dotEnv = reader.list('dotEnv')
   const [isService, isUncached] = [reader.take('persistent') === true, reader.take('cache') === false]
   const description = reader.take('description')
   const task = withoutEmpty<Task>({
     needs,
     inputs: trimmedInputs([...(inputs.length > 0 ? inputs : ['**']), ...dotEnv]),
-    outputs: reader.list('outputs').map(convertGlob),
+    outputs: isService ? [] : outputs,
     env: [...reader.variables('env'), ...variables],
     passEnv: reader.variables('passThroughEnv'),
     cache: isUncached && !isService ? false : undefined,
