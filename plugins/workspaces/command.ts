@@ -6,19 +6,15 @@ import { scriptOf } from './workspace.js'
 
 type Variables = Record<string, string | number | boolean>
 
-interface CommandOptions {
-  runsPreAndPost: boolean
-  globalEnv: string[]
-}
-
 export function commandFor(
   step: Step,
-  { runsPreAndPost, globalEnv }: CommandOptions,
+  runsPreAndPost: boolean,
+  globalEnv: string[],
 ): { run: string; env: Task['env'] } {
-  const { env = [] } = step.settings
+  const { env } = step.settings
   const line = literal(shellLine(step, runsPreAndPost))
-  const names = Array.isArray(env) ? [...globalEnv, ...env] : globalEnv
-  const values = Array.isArray(env) ? npmVariables(step) : { ...npmVariables(step), ...env }
+  const names = Array.isArray(env) ? globalEnv.concat(env) : globalEnv
+  const values = Object.assign(npmVariables(step), Array.isArray(env) ? undefined : env)
   if (names.length === 0) return { run: line, env: values }
   // A stage's `env` either names variables or sets them, so here the shell must do the setting.
   const assignments = Object.entries(values).map(([name, value]) => `${name}=${quoted(`${value}`)}`)
@@ -41,7 +37,8 @@ function shellLine({ member, task, script = '' }: Step, runsPreAndPost: boolean)
     const text = runsPreAndPost ? scriptOf(member, name) : undefined
     return text && `(npm_lifecycle_event=${quoted(name)}; eval ${quoted(text)})`
   }
-  const [before, after] = [hook(`pre${task}`), hook(`post${task}`)]
+  const before = hook(`pre${task}`)
+  const after = hook(`post${task}`)
   if (!before && !after) return script
   const main = `(eval ${quoted(script)} \${1+'"$@"'})`
   return `scripts() { ${[before, main, after].filter(Boolean).join(' && ')}; }; scripts`

@@ -10,21 +10,19 @@ const ALIAS = /^(@?[^@]+)@(.*)$/
 /** Fills in each package's `dependencies` and `linkedPaths`. */
 export function linkPackages(workspace: Workspace): void {
   const byFolder = new Map([...workspace.packages.values()].map((member) => [member.folder, member]))
+  const link = (member: Package, name: string, specifier: string) => {
+    const written = PATH.exec(specifier)?.[1]
+    const path = written && pathInWorkspace(member, written)
+    const found = written === undefined ? packageNamed(name, specifier, workspace) : path && byFolder.get(path)
+    if (found && found !== member && !member.dependencies.includes(found)) member.dependencies.push(found)
+    if (!found && path) member.linkedPaths.push(path)
+  }
   for (const member of workspace.packages.values()) {
-    for (const [name, specifier] of specifiersOf(member)) {
-      const written = PATH.exec(specifier)?.[1]
-      const path = written && pathInWorkspace(member, written)
-      const found = written === undefined ? packageNamed(name, specifier, workspace) : path && byFolder.get(path)
-      if (found && found !== member && !member.dependencies.includes(found)) member.dependencies.push(found)
-      if (!found && path) member.linkedPaths.push(path)
+    for (const field of FIELDS) {
+      const specifiers = member.manifest[field]
+      if (isRecord(specifiers)) for (const name of Object.keys(specifiers)) link(member, name, `${specifiers[name]}`)
     }
   }
-}
-
-function specifiersOf({ manifest }: Package): [name: string, specifier: string][] {
-  return FIELDS.flatMap((field) => (isRecord(manifest[field]) ? Object.entries(manifest[field]) : [])).filter(
-    (entry): entry is [string, string] => typeof entry[1] === 'string',
-  )
 }
 
 function pathInWorkspace({ folder }: Package, written: string): string | undefined {

@@ -8,7 +8,9 @@ import { type Step, TaskGraph, taskOf } from './task-graph.js'
 import { type Package, ROOT, type Workspace } from './workspace.js'
 
 type Stage = Record<string, unknown>
+type CommandStage = Stage & { needs: string[]; inputs: string[] }
 
+const FORWARDED = ['passEnv', 'tools', 'service', 'ready', 'timeout', 'lock', 'description'] as const
 const SOURCES = 'sources'
 const GLOBAL_FILES = '#global'
 const EVERYTHING = '**'
@@ -37,7 +39,7 @@ export class StageWriter {
     for (const name of Object.keys(this.#tasks)) this.#check(name)
     for (const task of this.#graph.tasks) this.#addTask(task)
     for (const member of this.#used) {
-      const inputs = [within(member, EVERYTHING), ...member.linkedPaths.map(escaped)]
+      const inputs = sourceGlobs(member)
       this.#stages[stageName(member.name, SOURCES)] = { inputs, skipIgnored: true, needs: this.#sourcesFor(member) }
     }
     return this.#stages
@@ -59,46 +61,51 @@ export class StageWriter {
     // A task that is nobody's script gathers others, as `ci: { needs: ['lint', 'test'] }` does.
     const needs =
       running.length > 0 ? running.map(({ name }) => name) : steps.flatMap((step) => this.#graph.needsOf(step))
-    const { description } = this.#tasks[task] || {}
+    const summary = running.length > 1 ? `The script in ${running.length} packages` : undefined
+    const { description = summary } = this.#tasks[task] || {}
     this.#stages[task] = { needs: [...new Set(needs)], ...(description && { description }) }
     for (const step of running) this.#stages[step.name] = this.#command(step)
   }
 
+  // This runs for every package on every start, so the stage is filled in place and not spread together.
   #command(step: Step): Stage {
     const { member, settings } = step
-    const { needs: _needs, inputs: _inputs, env: _env, outputs, optionalOutputs, passEnv, ...rest } = settings
-    const { globalEnv = [], globalPassEnv = [] } = this.#options
-    const { inputs, skipIgnored, sets } = this.#inputs(step)
-    const stage: Stage = {
-      ...rest,
-      ...commandFor(step, { runsPreAndPost: this.#workspace.manager.runsPreAndPost, globalEnv }),
+    const { globalEnv = [], globalPassEnv } = this.#options
+    const { run, env } = commandFor(step, this.#workspace.manager.runsPreAndPost, globalEnv)
+    const stage: CommandStage = {
+      run,
+      env,
       cwd: literal(member.folder),
       path: programFolders(member),
-      needs: [...this.#graph.needsOf(step), ...this.#sourcesFor(member), ...sets, ...this.#globalNeeds],
+      needs: this.#graph.needsOf(step).concat(this.#sourcesFor(member), this.#globalNeeds),
       cache: settings.cache ?? !settings.service,
-      inputs,
-      skipIgnored,
+      inputs: sourceGlobs(member),
+      skipIgnored: true,
     }
-    if (passEnv || globalPassEnv.length > 0) stage.passEnv = [...globalPassEnv, ...(passEnv ?? [])]
-    if (outputs?.length) {
-      stage.outputs = outputs.map((glob) => within(member, glob))
-      stage.optionalOutputs = optionalOutputs ?? true
+    for (const key of FORWARDED) if (settings[key] !== undefined) stage[key] = settings[key]
+    if (globalPassEnv) stage.passEnv = globalPassEnv.concat(settings.passEnv ?? [])
+    if (settings.inputs) this.#setInputs(stage, step, settings.inputs)
+    if (settings.outputs?.length) {
+      stage.outputs = settings.outputs.map((glob) => within(member, glob))
+      stage.optionalOutputs = settings.optionalOutputs ?? true
     }
     return stage
   }
 
   /** `**` passes over ignored files and other patterns do not, so a task that has both gets a file set for the others. */
-  #inputs({ name, member, settings: { inputs: written = [] } }: Step) {
-    const rooted = (globs: string[]) => globs.map((glob) => within(member, glob))
-    const excludes = rooted(written.filter((glob) => glob.startsWith('!')))
-    const named = rooted(written.filter((glob) => !glob.startsWith('!') && glob !== EVERYTHING))
-    const linked = member.linkedPaths.map(escaped)
-    if (named.length > 0 && !written.includes(EVERYTHING)) {
-      return { inputs: [...named, ...linked, ...excludes], skipIgnored: false, sets: [] }
+  #setInputs(stage: CommandStage, { name, member }: Step, written: string[]): void {
+    const globs = written.filter((glob) => glob !== EVERYTHING).map((glob) => within(member, glob))
+    const excludes = globs.filter((glob) => glob.startsWith('!'))
+    const namesFiles = globs.length > excludes.length
+    if (namesFiles && !written.includes(EVERYTHING)) {
+      stage.inputs = [...globs, ...member.linkedPaths.map(escaped)]
+      stage.skipIgnored = false
+      return
     }
-    const sets = named.length > 0 ? [`${name}#inputs`] : []
-    for (const set of sets) this.#stages[set] = { inputs: [...named, ...excludes] }
-    return { inputs: [within(member, EVERYTHING), ...linked, ...excludes], skipIgnored: true, sets }
+    stage.inputs.push(...excludes)
+    if (!namesFiles) return
+    this.#stages[`${name}#inputs`] = { inputs: globs }
+    stage.needs.push(`${name}#inputs`)
   }
 
   #sourcesFor({ dependencies }: Package): string[] {
@@ -127,6 +134,8 @@ function within(member: Package, glob: string): string {
   if (glob.startsWith(ROOT)) return glob.slice(ROOT.length)
   return member.name === ROOT || glob.startsWith('/') ? glob : `${escaped(member.folder)}/${glob}`
 }
+
+const sourceGlobs = (member: Package) => [within(member, EVERYTHING)].concat(member.linkedPaths.map(escaped))
 
 const programFolders = ({ name, folder }: Package) =>
   name === ROOT ? ['node_modules/.bin'] : [`${literal(folder)}/node_modules/.bin`, 'node_modules/.bin']

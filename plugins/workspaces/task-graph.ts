@@ -78,11 +78,13 @@ export class TaskGraph {
   }
 
   #directNeeds({ member, settings: { needs = [] } }: Step): Need[] {
-    return needs.flatMap((need): Need[] => {
-      if (need.startsWith('^')) return this.#inDependencies(member, need)
-      if (packageOf(need) !== undefined) return [this.stepNamed(need)]
-      return [this.#steps.get(need)?.get(member) ?? need]
-    })
+    const found: Need[] = []
+    for (const need of needs) {
+      if (need.startsWith('^')) found.push(...this.#inDependencies(member, need))
+      else if (packageOf(need) !== undefined) found.push(this.stepNamed(need))
+      else found.push(this.#steps.get(need)?.get(member) ?? need)
+    }
+    return found
   }
 
   /** `^task`: the task in the package's dependencies and, behind those that lack its script, in theirs. */
