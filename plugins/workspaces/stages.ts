@@ -88,6 +88,8 @@ export class StageWriter {
     if (settings.outputs?.length) {
       stage.outputs = settings.outputs.map((glob) => within(member, glob))
       stage.optionalOutputs = settings.optionalOutputs ?? true
+      // A dependant can reach through these outputs to those of this package's own dependencies.
+      stage.cutoff = false
     }
     return stage
   }

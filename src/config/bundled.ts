@@ -1,10 +1,10 @@
 // The only file in src/ that knows the bundled plugins. Each is loaded when something first asks for it.
 import type { Runtime } from '../agents/runtime.js'
 
+export type { WorkspaceConfig } from '../../plugins/workspaces/init/index.js'
+
 /** What --filter and --affected choose targets with. */
 export const bundledSelector = async () => (await import('../../plugins/workspaces/select.js')).selectTargets
-
-export type { WorkspaceConfig } from '../../plugins/workspaces/init/index.js'
 
 /** In the order in which `runtime: 'auto'` tries them. */
 export const bundledRuntimes: Record<string, () => Promise<Runtime>> = {

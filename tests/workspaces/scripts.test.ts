@@ -25,7 +25,7 @@ test('pre and post scripts run in shells of their own, and arguments reach the m
   const { ran } = createMonorepo({ a: { scripts } }, { test: {} })
   expect(await ran('test')).toEqual(['a#pretest', 'a#test', 'leak:', 'a#posttest'])
   const words = ['two words', "$HOME's"]
-  expect(await ran(['a#test', '--', ...words])).toEqual(['a#pretest', 'a#test', 'leak:', ...words, 'a#posttest'])
+  expect(await ran(['test', '--', ...words])).toEqual(['a#pretest', 'a#test', 'leak:', ...words, 'a#posttest'])
 })
 
 test('a pre script that fails stops the rest', async () => {
