@@ -3,7 +3,7 @@ import { Command, Option } from 'clipanion'
 import { readDismissals, writeDismissals } from '../engine/findings.js'
 import type { RunRecord } from '../store/runs.js'
 import { UserError } from '../support/errors.js'
-import { suggest } from '../support/suggest.js'
+import { listed } from '../support/words.js'
 import { RunCommand } from './archive-command.js'
 
 export class DismissCommand extends RunCommand {
@@ -23,16 +23,14 @@ export class DismissCommand extends RunCommand {
     const { archive, record } = await this.select([], hasReviewed)
     const { findings, summary, dismissalsFile } = record
     if (findings.length === 0) throw new UserError(`The run ${summary.run} has no findings.`, 'unison runs')
+    const known = listed(
+      findings.map(({ id }) => id),
+      20,
+    )
     const chosen = this.ids.map((id) => {
       const finding = findings.find((each) => each.id === id.toUpperCase())
       if (!finding)
-        throw new UserError(
-          `The run ${summary.run} has no finding ${id}. ${suggest(
-            id,
-            findings.map((each) => each.id),
-          )}`,
-          'unison runs',
-        )
+        throw new UserError(`The run ${summary.run} has no finding ${id}, only ${known}.`, `unison runs ${summary.run}`)
       return finding
     })
     const path = join(archive.repository.root, dismissalsFile)

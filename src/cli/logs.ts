@@ -27,15 +27,20 @@ export class LogsCommand extends RunCommand {
     const files = logFiles(archive, record, this.prompts)
     const names = namesUnder(stage, unique([...Object.keys(record.summary.stages), ...files.map((file) => file.stage)]))
     const wanted = files.filter((file) => names.includes(file.stage) && existsSync(file.path))
-    if (wanted.length === 0)
-      this.screen.say(
-        `The run ${record.summary.run} has no ${this.prompts ? 'prompt' : 'output'}${stage ? ` of ${stage}` : ''}.`,
-      )
+    if (wanted.length === 0) this.#explainAbsence(record, stage, names)
     for (const { title, path } of wanted) {
       this.screen.say(`── ${title}`)
       await this.#print(path)
     }
     return 0
+  }
+
+  #explainAbsence({ summary }: RunRecord, stage: string | undefined, names: string[]): void {
+    this.screen.say(
+      `The run ${summary.run} has no ${this.prompts ? 'prompt' : 'output'}${stage ? ` of ${stage}` : ''}.`,
+    )
+    if (names.some((name) => summary.stages[name]?.cached && summary.stages[name].kind !== 'run'))
+      this.screen.say('A cached call is logged in the run that made it.', 'Next: unison runs')
   }
 
   async #print(path: string): Promise<void> {

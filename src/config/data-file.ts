@@ -1,7 +1,10 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, type Node, parseDocument, visit } from 'yaml'
+import { type Document, isMap, isNode, isPair, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml'
 import { messageOf } from '../support/errors.js'
 import { ConfigError } from './problems.js'
 import type { Source } from './source.js'
+import { syntaxFaults } from './syntax.js'
+
+const USED_AS_TEXT = /^(stages\n.+\n(env|with)\n.+|params\n.+\ndefault)$/
 
 /** Parses YAML, or JSON as its subset, and keeps the positions for error messages. */
 export function parseDataFile(text: string, label: string, schema: 'core' | 'json'): Source {
@@ -9,15 +12,13 @@ export function parseDataFile(text: string, label: string, schema: 'core' | 'jso
   const lineAt = (offset: number) => lineCounter.linePos(offset).line
   // The parser's own check for repeated keys takes quadratic time.
   const document = parseDocument(text, { lineCounter, schema, merge: true, uniqueKeys: false, prettyErrors: false })
-  const faults = [
-    ...document.errors.map(({ message, pos }) => ({ message, offset: pos[0] })),
-    ...faultsIn(document, schema),
-  ]
+  const faults = syntaxFaults(document, text, schema)
   if (faults.length > 0) {
     throw new ConfigError(
       faults.map(({ message, offset }) => ({ file: label, line: lineAt(offset), key: '', message })),
     )
   }
+  keepSpelling(document)
   const lineOf = (path: string[]) => lineAt(offsetOf(document.contents, path) ?? 0)
   try {
     return { label, lineOf, data: document.toJS({ maxAliasCount: 10_000 }) }
@@ -26,25 +27,15 @@ export function parseDataFile(text: string, label: string, schema: 'core' | 'jso
   }
 }
 
-function faultsIn(document: Document, schema: 'core' | 'json'): { message: string; offset: number }[] {
-  const faults: { message: string; offset: number }[] = []
-  const report = (node: Node, message: string) => faults.push({ message, offset: node.range?.[0] ?? 0 })
+/** A version such as 3.10 is a number to YAML. Where it will be used as text, it must not become 3.1. */
+function keepSpelling(document: Document): void {
   visit(document, {
-    Alias(_key, alias, ancestors) {
-      const isCircular = ancestors.some((node) => isNode(node) && node.anchor === alias.source)
-      if (isCircular) report(alias, `The alias *${alias.source} refers to a value that contains it.`)
-    },
-    Map(_key, map) {
-      const seen = new Set<unknown>()
-      for (const { key } of map.items) {
-        if (isMap(key) && schema === 'core') report(key, 'A value that starts with "{{" must be in quotes.')
-        if (!isScalar(key)) continue
-        if (seen.has(key.value)) report(key, `The key "${key.value}" is given twice.`)
-        seen.add(key.value)
-      }
+    Scalar(_key, scalar, ancestors) {
+      if (typeof scalar.value !== 'number' || scalar.source === `${scalar.value}`) return
+      const keys = ancestors.filter(isPair).map(({ key }) => `${key}`)
+      if (USED_AS_TEXT.test(keys.join('\n'))) scalar.value = scalar.source
     },
   })
-  return faults
 }
 
 /** Where the deepest part of the path that exists begins. */

@@ -34,12 +34,12 @@ export function checkSchema(
       .slice(1)
       .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'))
     if (error.keyword === 'additionalProperties') path.push(error.params.additionalProperty)
-    problems.add(inside(location, ...path), describe(error))
+    problems.add(inside(location, ...path), describe(error) + shorthandHint(error))
     return error.keyword === 'required' ? [...path, error.params.missingProperty] : path
   })
 }
 
-/** A failed union reports each of its branches. Keep those that fit the value's type, or else the union alone. */
+/** A failed union reports each of its branches. Keep the nearest that fits the value's type, or else the union alone. */
 function mostTelling(errors: ErrorObject[]): ErrorObject[] {
   const dropped = new Set<ErrorObject>()
   for (const union of errors.filter((error) => error.keyword === 'anyOf')) {
@@ -51,8 +51,13 @@ function mostTelling(errors: ErrorObject[]): ErrorObject[] {
     const misfits = branches.filter(
       (error) => error.instancePath === union.instancePath && ['type', 'const'].includes(error.keyword),
     )
-    for (const error of misfits) dropped.add(error)
-    if (misfits.length < branches.length) dropped.add(union)
+    const branchOf = ({ schemaPath }: ErrorObject) => schemaPath.slice(union.schemaPath.length).split('/')[1]
+    const fitting = branches.filter((error) => !misfits.includes(error))
+    const [nearest = []] = unique(fitting.map(branchOf))
+      .map((branch) => fitting.filter((error) => branchOf(error) === branch))
+      .sort((a, b) => a.length - b.length)
+    for (const error of branches) if (!nearest.includes(error)) dropped.add(error)
+    if (nearest.length > 0) dropped.add(union)
   }
   return errors.filter((error) => !dropped.has(error))
 }
@@ -101,6 +106,10 @@ function hint(data: unknown, expected: string): string {
   if (typeof data === 'boolean' && expected.includes('text')) return ' Put it in quotes.'
   return typeof data === 'number' && expected.includes('text') ? ' Put it in quotes, with a unit if it has one.' : ''
 }
+
+/** In npm's scripts and in Make, a name maps straight to its command. */
+const shorthandHint = ({ instancePath, data }: ErrorObject) =>
+  /^\/stages\/[^/]+$/.test(instancePath) && typeof data === 'string' ? ` Write { run: ${JSON.stringify(data)} }.` : ''
 
 function shown(data: unknown): string {
   if (data === null || data === undefined) return 'nothing'

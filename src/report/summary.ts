@@ -22,6 +22,8 @@ export function stateOf({ status, cached, milliseconds }: StageReport): string {
 export function detailOf({ status, cached, reason, message }: StageReport): string {
   const result = status === 'passed' || status === 'hit' ? message : ''
   const why = cached || reason === message || reason === 'its needs ran' ? '' : reason
+  // Next to "failed", the bare reason would read as the cause of the failure.
+  if (why && (status === 'failed' || status === 'halted')) return oneLine(`ran because: ${why}`)
   return oneLine([why, result].filter(Boolean).join('; ') || (cached || result ? '' : (message.split('\n')[0] ?? '')))
 }
 

@@ -99,8 +99,8 @@ async function judge(stage: ReviewStage, opinions: Opinion[], context: StageCont
   const objectors = reported.filter(({ length }) => remaining.splice(0, length).some(isOpen)).length
   const hasPassed = stage.quorum === 'majority' ? objectors < opinions.length / 2 : objectors === 0
   const findings = distinctFindings(numbered).filter((finding) => !finding.dismissal)
-  const summaries = opinions.flatMap(({ reviewer, reviews }) =>
-    unique(reviews.map(({ summary }) => `${reviewer}: ${summary}`)),
+  const summaries = unique(
+    opinions.flatMap(({ reviewer, reviews }) => reviews.map(({ summary }) => `${reviewer}: ${summary}`)),
   )
   const text = [summaries.join('\n'), ...findings.map(describeFinding)].join('\n\n')
   const outputs = {

@@ -44,3 +44,14 @@ test('paths are relative to the config that --config names, and a bare build onl
   expect((await repository.build('copy --config app/ci.yaml')).stages.copy.outputs).toEqual({ files: ['out'] })
   expect(repository.read('app/out')).toBe('text')
 })
+
+test('a YAML number that is used as text keeps its spelling', async () => {
+  const repository = createRepository({
+    'unison.yaml': `params: { mode: { default: 0644 } }
+limits: { usd: 1.50 }
+stages:
+  show: { run: echo $PYTHON $MODE, env: { PYTHON: 3.10, MODE: '{{params.mode}}' } }
+`,
+  })
+  expect((await repository.build('show')).output).toContain('show | 3.10 0644')
+})

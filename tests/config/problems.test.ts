@@ -15,7 +15,7 @@ async function refusal(files, words = 'build first') {
 const FAULTY = `params:
   task: {}
 agents:
-  critic: { runtime: cluade }
+  critic: { runtime: cluade, mcp: { docs: { url: x, haeders: {} } } }
 limits: { calls: many, time: 5 parsecs }
 stages:
   first: { run: touch ran }
@@ -31,6 +31,7 @@ stages:
   typo: { rnu: make }
   spliced: { run: 'echo {{plan.text}}' }
   lost: { ask: critic, promptFile: missing.md }
+  short: npm test
 default: [frist]
 `
 
@@ -38,6 +39,7 @@ test('every problem is reported at once, with its line, its key and a suggestion
   const lines = (await refusal({ 'unison.yaml': FAULTY })).split('\n')
   const expected = [
     /:4: agents\.critic\.runtime: .*Did you mean "claude"/,
+    /:4: agents\.critic\.mcp\.docs\.haeders: .*Did you mean "headers"/,
     /:5: limits\.calls: Expected a whole number, but got "many"/,
     /:5: limits\.time: .*5 parsecs/,
     /:10: stages\.build\.dependsOn: .*Did you mean "needs"/,
@@ -52,7 +54,8 @@ test('every problem is reported at once, with its line, its key and a suggestion
     /:17: stages\.typo.*"run"/,
     /:18: stages\.spliced\.run: .*with/,
     /:19: stages\.lost\.promptFile: .*missing\.md/,
-    /:20: default\[0\]: .*Did you mean "first"/,
+    /:20: stages\.short: .*Write \{ run: "npm test" \}/,
+    /:21: default\[0\]: .*Did you mean "first"/,
   ]
   for (const pattern of expected) expect.soft(lines).toContainEqual(expect.stringMatching(pattern))
   expect(lines[0], lines.join('\n')).toBe(`The config has ${expected.length} problems:`)
@@ -72,6 +75,13 @@ test('a cycle is printed whole, also where a ref closes it (B30)', async () => {
 test.each([
   ['unison.yaml', 'stages:\n  a: { run: x }\n  a: { run: y }\n', /unison\.yaml:3: The key "a" is given twice/],
   ['unison.yaml', 'stages:\n  a:\n    prompt: {{params.task}}\n', /unison\.yaml:3: .*must be in quotes/],
+  [
+    'unison.yaml',
+    'stages:\n  a:\n    run: ! grep TODO\n    inputs: [*.ts]\n',
+    /:3: .*"!" must be in quotes.\n.*:4: .*"\*" must/,
+  ],
+  ['unison.yaml', 'stages:\n  a:\n    run: echo note: this\n', /:3: A value that holds ": " must be in quotes/],
+  ['unison.json', '// Stages\n{ "stages": {} }', /1 problem:\n.*:1: This is not JSON: \/\/ Stages\n.*no comments/],
   ['unison.yaml', 'tasks:\n  a: { run: x }\n', /unison\.yaml:1: tasks: .*Did you mean "stages"/],
   ['unison.json', '{\n  "stages": {\n    "a": { "run": "x" }\n    "b": {}\n  }\n}', /unison\.json:4: /],
   ['unison.config.ts', 'export default {\n  stages: { a: },\n}', /unison\.config\.ts:2/],
