@@ -72,10 +72,19 @@ test('Claude Code is not left to retry a refused key', async () => {
   expect(agent.processes).toEqual([])
 })
 
-test('Claude Code reports its cost, and is stopped at a usd limit', async () => {
-  const { repository, agent } = await asking(claude, {}, { limits: { usd: 0.002 } })
-  agent.script(claude.read('a.txt'))
+test('a Claude Code call that costs less than the usd limit is left to finish, and reports its cost', async () => {
+  const { repository, agent } = await asking(claude, {}, { limits: { usd: 0.005 } })
+  agent.script(...Array(3).fill(claude.read('a.txt')), { text: 'Read it.' })
   const built = await repository.build('question')
-  expect(built).toMatchObject({ code: 2, calls: 1, halt: { reason: 'limit' } })
-  expect(built.usage.usd).toBeGreaterThanOrEqual(0.002)
+  expect(built).toMatchObject({ code: 0, calls: 1, usage: { quality: 'actual', tokens: 600 } })
+  expect(built.usage.usd).toBeGreaterThan(0)
+  expect(built.usage.usd).toBeLessThan(0.005)
+})
+
+test('a Claude Code call that would go on for ever is stopped at the usd limit', async () => {
+  const { repository, agent } = await asking(claude, {}, { limits: { usd: 0.005 } })
+  agent.script(claude.read('a.txt'))
+  expect(await repository.build('question')).toMatchObject({ code: 2, calls: 1, halt: { reason: 'limit' } })
+  expect(agent.starts[0]).toMatch(/--max-budget-usd 0\.00[45]/)
+  expect(agent.processes).toEqual([])
 })
