@@ -49,7 +49,8 @@ test.each(configs)(
 
     const standIn = `runtime: 'command', command: ${JSON.stringify(repository.standIn(answer).argv)}, price: { input: 1, output: 1 }`
     repository.write({ [name]: text.replace(/runtime: '?\w+'?(, price: \{.*?\})?/g, standIn) })
-    const targets = Object.keys(JSON.parse(graph.stdout).stages).filter((stage) => !stage.includes('/'))
+    // A service would run until Ctrl-C, and a file set cannot be built. The stages that need them cover both.
+    const targets = Object.keys(JSON.parse(graph.stdout).stages).filter((stage) => !/\/|^(server|sources)$/.test(stage))
     const words = [...targets, ...(text.includes('{{params.task}}') ? ['-p', 'task=Add CSV export'] : [])]
     if (text.includes('approve:')) {
       expect((await repository.build(words)).halt.reason).toBe('approval')
