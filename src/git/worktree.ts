@@ -110,10 +110,7 @@ export class Worktree {
     writeFileSync(join(this.root, '.git'), `gitdir: ${admin}\n`)
     const { git } = this
     await this.#followAttributes(tree)
-    await Promise.all([
-      git.run(['read-tree', '--reset', '-u', commit]),
-      git.run(['update-ref', '--no-deref', 'HEAD', commit]),
-    ])
+    await Promise.all([this.#checkOut(commit), git.run(['update-ref', '--no-deref', 'HEAD', commit])])
     await this.#clean(kept)
     if (existsSync(join(this.root, '.gitmodules')))
       await fillSubmodules(this.#repository.root, this.root, await this.#objects.list(tree))
@@ -129,6 +126,15 @@ export class Worktree {
   capture(exclusion: Exclusion): Promise<string> {
     remove(`${this.#index}.lock`)
     return captureTree(this.git, exclusion)
+  }
+
+  /** A power cut can leave the index damaged. Without one, git writes every file afresh. */
+  async #checkOut(commit: string): Promise<void> {
+    const readTree = () => this.git.run(['read-tree', '--reset', '-u', commit])
+    await readTree().catch(() => {
+      remove(this.#index)
+      return readTree()
+    })
   }
 
   /** Git rewrites only files whose blob differs, so under new attributes the rest would keep their old line ends. */
