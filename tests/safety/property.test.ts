@@ -7,10 +7,20 @@ import { createRepository, type Repository } from '../rig/index.js'
 import { applyEdit, backdate, edits, FIRST_FILES } from './random-edits.js'
 import { graphs, realize, SCRIPTS, SURVEY } from './random-graph.js'
 
-const RUNS = Number(process.env.UNISON_PROPERTY_RUNS ?? 4)
+const RUNS = Number(process.env.UNISON_PROPERTY_RUNS ?? 3)
 const SEED = Number(process.env.UNISON_PROPERTY_SEED ?? 1)
 
-const histories = fc.array(fc.array(edits, { minLength: 1, maxLength: 4 }), { minLength: 1, maxLength: 8, size: 'max' })
+const steps = fc.record({
+  changes: fc.array(edits, { minLength: 1, maxLength: 4 }),
+  followsRest: fc.constantFrom(false, false, true),
+})
+const histories = fc.array(steps, { minLength: 1, maxLength: 8, size: 'max' })
+
+/** Unison takes git's word for a file only once the second of its last change is over. */
+async function restUntilNextSecond() {
+  const restedAt = Math.ceil(Date.now() / 1000) * 1000 + 25
+  await expect.poll(() => Date.now(), { interval: 10, timeout: 5000 }).toBeGreaterThan(restedAt)
+}
 
 function outputsOf(repository: Repository) {
   const describe = (name: string) => {
@@ -44,7 +54,7 @@ async function expectCleanResult(repository: Repository, lines: string[]) {
   const clean = cleanBuild(repository, lines)
   expect(outputsOf(repository)).toEqual(clean.outputs)
   if (stages.survey) expect(stages.survey.outputs.text).toBe(clean.survey)
-  return Object.values(stages)
+  return Object.values(stages).filter(({ kind }) => kind === 'run')
 }
 
 test('after any edits, a cached build equals a clean build', { timeout: 60_000 + RUNS * 30_000 }, async () => {
@@ -56,7 +66,11 @@ test('after any edits, a cached build equals a clean build', { timeout: 60_000 +
     for (const name of Object.keys(FIRST_FILES)) backdate(repository, name)
     repository.configure(config)
     repository.commit()
-    for (const changes of [[], ...history]) {
+    for (const { changes, followsRest } of [{ changes: [], followsRest: false }, ...history]) {
+      if (followsRest) {
+        await restUntilNextSecond()
+        reports.push(...(await expectCleanResult(repository, lines)))
+      }
       for (const change of changes) applyEdit(repository, change)
       reports.push(...(await expectCleanResult(repository, lines)))
     }

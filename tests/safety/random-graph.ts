@@ -23,8 +23,10 @@ export const SURVEY = `${unignored('src')} | sh describe.sh unfollowed; echo end
 export const graphs = fc.record({
   stages: fc.array(
     fc.record({
-      reads: fc.constantFrom('globs', 'globs', 'everything'),
+      reads: fc.constantFrom('globs', 'unignored', 'everything'),
       folders: fc.subarray(FOLDERS, { minLength: 1 }),
+      // Its folders are named by a chain of file sets, and not by its own `inputs`.
+      usesFileSets: fc.boolean(),
       needs: fc.uniqueArray(fc.nat(4), { maxLength: 2 }),
       // Its output often stays the same when its input changes, which stops a rebuild early.
       isLossy: fc.boolean(),
@@ -40,15 +42,32 @@ export function realize({ stages, hasAgent }) {
   const named = Object.fromEntries(commands.map((stage, index) => [`s${index}`, stage]))
   const all = { ...named, ...(hasAgent && { survey: { ask: 'reader', prompt: 'Describe the tree' } }) }
   const agents = { reader: { runtime: 'command', command: ['sh', '-c', SURVEY] } }
-  return { config: { agents, stages: all, default: Object.keys(all) }, lines: commands.map(({ run }) => run) }
+  const fileSets = Object.fromEntries(stages.flatMap(fileSetsOf))
+  return {
+    config: { agents, stages: { ...all, ...fileSets }, default: Object.keys(all) },
+    lines: commands.map(({ run }) => run),
+  }
 }
 
-function commandStage({ reads, folders, needs, isLossy }, index: number) {
+const selection = (reads: string, folders: string[]) => ({
+  inputs: folders.map((folder) => `${folder}/**`),
+  skipIgnored: reads === 'unignored',
+})
+
+function fileSetsOf({ reads, folders, usesFileSets }, index: number) {
+  if (!usesFileSets || reads === 'everything') return []
+  const name = (position: number) => `files-${index}-${position}`
+  // The last needs the first, since file sets may form a cycle.
+  const needs = (position: number) => (folders.length > 1 ? [name((position + 1) % folders.length)] : [])
+  return folders.map((folder, position) => [name(position), { ...selection(reads, [folder]), needs: needs(position) }])
+}
+
+function commandStage(stage, index: number) {
+  const { reads, folders, needs, isLossy } = stage
   const earlier = needs.filter((need) => need < index).map((need) => `s${need}`)
-  const { list, keys } = {
-    globs: { list: onDisk(folders), keys: { inputs: folders.map((folder) => `${folder}/**`) } },
-    everything: { list: unignored('src'), keys: {} },
-  }[reads]
+  const list = { globs: onDisk(folders), unignored: unignored(folders.join(' ')), everything: unignored('src') }[reads]
+  const fileSet = fileSetsOf(stage, index)[0]?.[0]
+  const keys = fileSet ? { inputs: ['describe.sh'] } : reads === 'everything' ? {} : selection(reads, folders)
   const output = `out/s${index}`
   const upstream = earlier.map((name) => `; cat out/${name}/report`).join('')
   const run = [
@@ -58,5 +77,5 @@ function commandStage({ reads, folders, needs, isLossy }, index: number) {
     `chmod +x ${output}/tool-*`,
     `ln -s report ${output}/link`,
   ].join(' && ')
-  return { run, ...keys, needs: earlier, outputs: [`${output}/**`] }
+  return { run, ...keys, needs: fileSet ? [...earlier, fileSet] : earlier, outputs: [`${output}/**`] }
 }
