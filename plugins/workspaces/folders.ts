@@ -1,6 +1,5 @@
 import { readdirSync } from 'node:fs'
 import { posix } from 'node:path'
-import picomatch from 'picomatch'
 
 const WILDCARD = /[*?[{(]/
 
@@ -10,6 +9,7 @@ export function foldersMatching(root: string, patterns: string[]): string[] {
   const excludes = patterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => normalized(pattern.slice(1)))
   const folders = [...new Set(includes.flatMap((pattern) => expand(root, pattern)))].sort()
   if (excludes.length === 0) return folders
+  const picomatch = require('picomatch') as typeof import('picomatch')
   const isExcluded = picomatch(excludes.map(manifestIn), { dot: true })
   return folders.filter((folder) => !isExcluded(manifestIn(folder)))
 }

@@ -3,12 +3,12 @@ import { halted } from '../engine/outcome.js'
 import { type Ledger, type LedgerLine, localDate } from '../store/ledger.js'
 import { sum } from '../support/collections.js'
 import { isDiskFull, isUserError, messageOf } from '../support/errors.js'
-import { formatUsd, type Usage } from './usage.js'
+import { costAt, formatUsd, type Usage } from './usage.js'
 
 const NEAR = 0.8
 
-// A call whose cost was never reported is charged at this price, so that unknown is not free.
-const ASSUMED_USD_PER_TOKEN = 15 / 1e6
+// A call whose cost is not reported, or not yet, is charged at these prices, so that unknown is not free.
+const ASSUMED_PRICE = { input: 5, cachedInput: 0.5, output: 25 }
 
 /** A call that has been entered in the ledger. */
 export interface Ticket {
@@ -26,7 +26,7 @@ interface Gauge {
 const MEASURES = {
   calls: () => 1,
   tokens: ({ tokens }: Usage) => tokens,
-  usd: ({ usd, tokens }: Usage) => usd ?? tokens * ASSUMED_USD_PER_TOKEN,
+  usd: (usage: Usage) => usage.usd ?? costAt(ASSUMED_PRICE, usage),
 }
 
 /** Holds one run to its limits, and to the day's limits that it shares with other runs. */

@@ -31,11 +31,14 @@ export const NO_USAGE: Usage = {
   usd: 0,
 }
 
+export function costAt(price: NonNullable<AgentConfig['price']>, counts: Omit<TokenCounts, 'usd'>): number {
+  const { input, output, cachedInput = input } = price
+  return (counts.inputTokens * input + counts.cachedTokens * cachedInput + counts.outputTokens * output) / 1e6
+}
+
 export function toUsage(counts: TokenCounts, quality: Usage['quality'], price: AgentConfig['price']): Usage {
   const { inputTokens, cachedTokens, outputTokens } = counts
-  const priced =
-    price &&
-    (inputTokens * price.input + cachedTokens * (price.cachedInput ?? price.input) + outputTokens * price.output) / 1e6
+  const priced = price && costAt(price, counts)
   const tokens = inputTokens + cachedTokens + outputTokens
   return { quality, tokens, inputTokens, cachedTokens, outputTokens, usd: counts.usd ?? priced ?? null }
 }

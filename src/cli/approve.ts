@@ -1,5 +1,6 @@
 import { Command, Option } from 'clipanion'
 import { type AskedQuestion, askedQuestions } from '../engine/questions.js'
+import type { RunRecord } from '../store/runs.js'
 import { UserError } from '../support/errors.js'
 import { readTextFile } from '../support/text-file.js'
 import { listed, shellWord } from '../support/words.js'
@@ -20,7 +21,8 @@ export class ApproveCommand extends RunCommand {
   stage = Option.String({ name: 'stage', required: false })
 
   async execute(): Promise<number> {
-    const { archive, record } = await this.select()
+    const asks = ({ summary }: RunRecord) => Object.values(summary.stages).some(({ kind }) => kind === 'approve')
+    const { archive, record } = await (this.stage === undefined ? this.select([], asks) : this.select([this.stage]))
     const { summary } = record
     const asked = askedQuestions(archive.runs, summary.run)
     const waiting = asked.filter(({ key }) => !archive.store.results.get(key)).map(({ stage }) => stage)

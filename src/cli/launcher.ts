@@ -1,44 +1,46 @@
 #!/usr/bin/env node
-// Starts the bundle from V8's code cache, which saves most of the time that compiling it would take.
+// Starts the bundles from V8's code cache, which saves most of the time that compiling them would take.
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { dirname, isAbsolute, join } from 'node:path'
 import { Script } from 'node:vm'
+import { ifPossible } from '../support/optional.js'
 
 const { XDG_CACHE_HOME = '', HOME = '' } = process.env
 const cacheHome = isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(HOME, '.cache')
-const bundle = join(__dirname, 'main.cjs')
-// The cache holds only the functions that a run used, so builds have one of their own.
+// A cache holds only the functions that a run used, so builds have their own.
 const use = process.argv[2] === 'build' ? 'build' : 'other'
-const cacheFile = join(
-  cacheHome,
-  'unison',
-  'compiled',
-  `${UNISON_BUILD_ID}-${process.version}-${process.arch}-${use}.bin`,
-)
+const loaded = new Map<string, { exports: unknown }>()
 
-/** The cache only saves time, so a folder that cannot be read or written is no error. */
-function ifPossible<Value>(operation: () => Value): Value | undefined {
-  try {
-    return isAbsolute(cacheHome) ? operation() : undefined
-  } catch {
-    return undefined
+function load(name: string): unknown {
+  if (!name.startsWith('./')) return require(name)
+  const module = loaded.get(name) ?? { exports: {} }
+  if (!loaded.has(name)) {
+    loaded.set(name, module)
+    const file = join(__dirname, name)
+    compile(file, `${UNISON_BUILD_ID}-${process.version}-${process.arch}-${use}-${name.slice(2)}.bin`)(
+      load,
+      module,
+      module.exports,
+      file,
+      __dirname,
+    )
   }
+  return module.exports
 }
 
-const cachedData = ifPossible(() => readFileSync(cacheFile))
-const script = new Script(`(function (require, module, __filename, __dirname) {${readFileSync(bundle, 'utf8')}\n})`, {
-  filename: bundle,
-  cachedData,
-})
-
-if (!cachedData || script.cachedDataRejected) {
-  process.once('exit', () =>
-    ifPossible(() => {
-      mkdirSync(dirname(cacheFile), { recursive: true })
-      writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData())
-      renameSync(`${cacheFile}.${process.pid}`, cacheFile)
-    }),
-  )
+function compile(file: string, cacheName: string): (...parameters: unknown[]) => void {
+  const cacheFile = join(cacheHome, 'unison', 'compiled', cacheName)
+  const cachedData = isAbsolute(cacheFile) ? ifPossible(() => readFileSync(cacheFile)) : undefined
+  // Each bundle is one function expression in ASCII, so it needs neither decoding nor wrapping.
+  const script = new Script(readFileSync(file, 'latin1'), { filename: file, cachedData })
+  const save = () => {
+    mkdirSync(dirname(cacheFile), { recursive: true })
+    writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData())
+    renameSync(`${cacheFile}.${process.pid}`, cacheFile)
+  }
+  if (isAbsolute(cacheFile) && (!cachedData || script.cachedDataRejected)) process.once('exit', () => ifPossible(save))
+  return script.runInThisContext()
 }
 
-script.runInThisContext()(require, { exports: {} }, bundle, __dirname)
+process.setMaxListeners(20)
+load('./main.cjs')

@@ -134,7 +134,7 @@ export class Cache {
     const lastKey = this.#names(work)
       .map((name) => this.lastKeys.last(name))
       .find(Boolean)
-    if (!lastKey) return 'no earlier result'
+    if (!lastKey) return work.job.isGate && work.job.tree ? 'a new candidate' : 'no earlier result'
     const last = store.results.get(lastKey)
     if (!last) return 'its last result is no longer in the cache'
     const listingOf = (id: string) => (id === work.files.id ? work.files.text : store.blobs.read(id)?.toString())

@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import type { Project } from '../graph/project.js'
 import type { RunSummary } from '../report/events.js'
 import { markdownReport } from '../report/markdown.js'
-import { type Release, tryToLock } from '../store/lock.js'
+import { lock, type Release } from '../store/lock.js'
 import { enforceCap } from '../store/prune.js'
 import { remove, writeAtomically, writeRecord } from '../support/disk.js'
 import { startTimer } from '../support/duration.js'
@@ -69,7 +69,7 @@ export class Run {
     const session = this.#session
     const { options, project, runs, id, plan } = session
     const { time } = project.settings.limits
-    const release: Release | undefined = options.isDryRun ? undefined : await tryToLock(runs.lifeLock(id))
+    const release: Release | undefined = options.isDryRun ? undefined : await lock(runs.lifeLock(id))
     const timer = startTimer(time, () =>
       session.abort({
         status: 'halted',

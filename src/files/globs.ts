@@ -1,5 +1,4 @@
 import { posix } from 'node:path'
-import picomatch from 'picomatch'
 import { remember } from '../support/collections.js'
 import { isWithin } from '../support/disk.js'
 
@@ -85,6 +84,8 @@ function matcherFor(rest: string): (path: string) => boolean {
   return remember(matchers, rest, () => {
     const literalParentheses = rest.replace(/\\.|[()|+]/g, (found) => (found.length === 1 ? `[${found}]` : found))
     const options = { dot: true, noextglob: true, nonegate: true, flags: 's' }
+    // Loaded here, since most patterns name a whole folder and need no matcher.
+    const picomatch = require('picomatch') as typeof import('picomatch')
     return picomatch([literalParentheses, `${literalParentheses}/**`], options)
   })
 }

@@ -11,20 +11,27 @@ export type Exclusion = (tracked: string[]) => (path: string) => boolean
 
 export interface IndexContent {
   files: Listing
-  /** Entries that git has been told not to look at, or that are in conflict. */
+  /** Entries that git has been told not to look at, that are in conflict, or whose change it cannot see. */
   unwatched: string[]
 }
 
+// An entry as `ls-files -z -v --stage --debug` prints it: the name, and then lines of stat data.
+const ENTRY = /(\S) (\d+ \w+) \d\t([^\0]*)\0(?: +ctime: (\d+):(\d+)\n +mtime: (\d+):.*\n)?(?: .*\n)*/g
+
 export async function readIndex(git: Git): Promise<IndexContent> {
   const content: IndexContent = { files: new Map(), unwatched: [] }
-  for (const line of await git.fields(['ls-files', '-z', '-v', '--stage'])) {
-    const tab = line.indexOf('\t')
-    const path = line.slice(tab + 1)
-    content.files.set(path, line.slice(2, tab - 2))
-    if (line[0] === 'H') continue
+  const listing = await git.text(['ls-files', '-z', '-v', '--stage', '--debug'])
+  for (const [, tag = '', state = '', path = '', changed = '', nanoseconds, modified = ''] of `${listing}\n`.matchAll(
+    ENTRY,
+  )) {
+    content.files.set(path, state)
+    const stats = () => statPath(`${git.directory}/${path}`)
     // A file outside a sparse checkout is absent, not deleted.
-    const isSparse = line[0]?.toUpperCase() === 'S' && !statPath(`${git.directory}/${path}`)
-    if (!isSparse) content.unwatched.push(path)
+    if (tag !== 'H' && (tag.toUpperCase() !== 'S' || stats())) content.unwatched.push(path)
+    // Git compares whole seconds, and guards that only for recent files. A copy that keeps its old time slips through.
+    if (tag !== 'H' || Number(modified) >= Number(changed) || isSubmodule(state)) continue
+    const drift = Math.abs((stats()?.ctimeMs ?? 0) - (Number(changed) * 1000 + Number(nanoseconds) / 1e6))
+    if (drift > 0.01 && drift < 1000) content.unwatched.push(path)
   }
   return content
 }

@@ -52,7 +52,8 @@ async function defaultTarget(git: Git, isElsewhere: boolean): Promise<string | u
   const current = [...branches.values()].find((branch) => branch.isCurrent)
   const name = await defaultBranchName(git, branches)
   if (name && (isElsewhere || current?.name !== `refs/heads/${name}`)) return firstOf(branches, [name])?.name
-  if (name) return branches.has(current?.upstream ?? '') ? current?.upstream : undefined
+  // A branch that was pushed without -u has no upstream, but its unpushed commits are still new.
+  if (name) return [current?.upstream ?? '', `refs/remotes/origin/${name}`].find((ref) => branches.has(ref))
   // The only branch of a repository with no remote is its default branch, whatever its name.
   if (current && branches.size === 1) return undefined
   throw await missingBase(git, 'This clone does not say which branch is the default one', 'main')

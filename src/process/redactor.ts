@@ -65,6 +65,8 @@ export class Redactor {
   }
 
   data<Value>(value: Value): Value {
+    // One search of the whole is quicker than one for each string.
+    if (!this.#compiled().suspects.test(JSON.stringify(value) ?? '')) return value
     return mapStrings(value, (text) => this.text(text)) as Value
   }
 

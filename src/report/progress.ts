@@ -4,7 +4,7 @@ import { oneLine, plain } from './plain.js'
 import type { Colors, Screen } from './screen.js'
 
 const MOST_SHOWN = 5_000_000
-const MOST_BUFFERED = 16_000_000
+const MOST_BUFFERED = 4_000_000
 const TAIL = 8000
 
 export function statusMark({ status }: Pick<StageReport, 'status'>, colors: Colors): string {
@@ -62,8 +62,9 @@ export class Progress {
     if (output.tail || output.shown > MOST_SHOWN || this.#screen.stream.writableLength > MOST_BUFFERED) {
       output.tail = (output.tail + text.slice(-TAIL)).slice(-TAIL)
     } else {
-      output.shown += text.length
-      this.#print(this.#prefixed(stage, text))
+      const lines = this.#prefixed(stage, text)
+      output.shown += lines.length
+      this.#print(lines)
     }
   }
 
@@ -76,9 +77,7 @@ export class Progress {
 
   #prefixed(stage: string, text: string): string {
     const prefix = this.#screen.colors.dim(`${oneLine(stage)} | `)
-    return `${prefix}${plain(text)
-      .replace(/\n$/, '')
-      .replaceAll('\n', () => `\n${prefix}`)}\n`
+    return `${prefix}${plain(text).replace(/\n$/, '').split('\n').join(`\n${prefix}`)}\n`
   }
 }
 

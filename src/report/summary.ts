@@ -89,7 +89,9 @@ export function totalsOf({ status, stages, milliseconds, calls, usage, saved, mo
       `Nothing was run. The build would make ${mostCalls === 0 ? 'no agent call' : `at most ${count(mostCalls, 'agent call')}${caveat}`}.`,
     ]
   }
-  const done = Object.values(stages).filter((stage) => stage.status !== 'skipped')
+  const done = Object.values(stages).filter(
+    (stage) => stage.status !== 'skipped' && !['group', 'pipeline'].includes(stage.kind),
+  )
   const cached = done.filter((stage) => stage.cached).length
   const spent = calls > 0 ? `${count(calls, 'agent call')} (${describeUsage(usage)})` : 'no agent call'
   const savedCalls = saved.calls > 0 ? ` and ${count(saved.calls, 'agent call')} (${describeUsage(saved.usage)})` : ''

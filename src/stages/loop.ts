@@ -3,7 +3,7 @@ import type { Outcome } from '../engine/outcome.js'
 import type { Tree } from '../engine/tree.js'
 import { unique } from '../support/collections.js'
 import { digestData } from '../support/digest.js'
-import { clip, count, listed } from '../support/words.js'
+import { clip, count, listed, shellWord } from '../support/words.js'
 import {
   describeEarlierReview,
   describeSituation,
@@ -164,6 +164,7 @@ export class Loop {
       reason: stall ? 'stall' : 'rounds',
       message: lines.filter(Boolean).join('\n'),
       kept: tree,
+      next: `unison diff ${shellWord(this.#context.name)}`,
     }
   }
 

@@ -29,11 +29,7 @@ export interface WaitOptions {
   onWait?(): void
 }
 
-export async function withLock<Value>(
-  path: string,
-  work: () => Promise<Value>,
-  options: WaitOptions = {},
-): Promise<Value> {
+export async function lock(path: string, options: WaitOptions = {}): Promise<Release> {
   let release = await tryToLock(path)
   if (!release) options.onWait?.()
   for (let pause = 2; !release; pause = Math.min(pause * 2, 50)) {
@@ -41,6 +37,11 @@ export async function withLock<Value>(
     options.signal?.throwIfAborted()
     release = await tryToLock(path)
   }
+  return release
+}
+
+export async function withLock<Value>(path: string, work: () => Promise<Value>, options?: WaitOptions): Promise<Value> {
+  const release = await lock(path, options)
   try {
     return await work()
   } finally {

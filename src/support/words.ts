@@ -1,5 +1,7 @@
-export const count = (amount: number, noun: string): string =>
-  `${amount.toLocaleString('en-US')} ${noun}${amount === 1 ? '' : 's'}`
+// Formatting by locale would load tables that take longer than a small build.
+const withCommas = (amount: number) => `${amount}`.replace(/\B(?=(\d{3})+$)/g, ',')
+
+export const count = (amount: number, noun: string): string => `${withCommas(amount)} ${noun}${amount === 1 ? '' : 's'}`
 
 export function listed(items: string[], most = 5): string {
   const rest = items.length - most

@@ -135,7 +135,7 @@ test("cache: 'local' keeps a result to one checkout (B23)", async () => {
 })
 
 test('a need that ran on a drifting checkout is built again on the snapshot', async () => {
-  let check
+  let check = { line: '' }
   const gates = (repository) => {
     check = repository.standIn((call) =>
       call.number === 1 ? hold() : { exit: call.read('src/a.txt') === 'fixed' ? 0 : 1 },
