@@ -32,7 +32,7 @@ async function runSuites(options) {
     process.on(signal, () => workshop.close().finally(() => process.exit(130)))
   try {
     console.log(describeSetting(options))
-    for (const suite of SUITES) {
+    for (const suite of SUITES.filter(({ tools }) => tools.some((name) => options.tools.includes(name)))) {
       const chosen = suite.names.filter((name) => options.cases.includes(name))
       if (chosen.length > 0) console.log(`\n${await suite.run(workshop, chosen)}`)
     }

@@ -18,7 +18,7 @@ export function describeSetting({ tools, jobs, repetitions, seconds }) {
       `Load average at the start: ${loadavg()[0].toFixed(2)}.`,
     `Every tool runs ${jobs} commands at once, in its own copy of the repository, with a temporary HOME and a cleared ` +
       `environment, ${isIsolated ? 'in a network namespace with only loopback' : 'on the open network (no namespace was available)'}. ` +
-      'Tools take turns, after a warm-up run (which counts if it takes over 3 s). Times are medians, with the number of runs in brackets' +
+      'Tools take turns, after a warm-up run (which counts if it takes over 1 s). Times are medians, with the number of runs in brackets' +
       (repetitions ? '.' : `: as many as fit in ${seconds} s, and at least 3.`),
     table(
       ['Tool', 'Version', 'Settings'],

@@ -89,6 +89,7 @@ const CASES = [
 ]
 
 export const agentCases = {
+  tools: Object.keys(TOOLS),
   names: CASES.map(({ name }) => name),
 
   async run(workshop, names) {

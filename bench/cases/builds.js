@@ -1,8 +1,10 @@
 // Builds of a monorepo, by Unison and its peers.
+import { spawnSync } from 'node:child_process'
 import { describeLayout, GRAPH_DESCRIPTION, layoutOf } from '../repository/layout.js'
 import { table, times, timing, verdict } from '../support/markdown.js'
 import { alternate } from '../support/measure.js'
 import { BUILD_TOOLS } from '../tools/index.js'
+import { unison } from '../tools/unison.js'
 
 const unchanged = (copy) => copy.build(0)
 
@@ -17,9 +19,12 @@ async function cold(copy) {
   return copy.build(copy.layout.packages.length)
 }
 
-function deleted(copy) {
+async function deleted(copy) {
   copy.removeOutputs()
-  return copy.build(copy.tool.hasNoCache ? copy.layout.packages.length : 0)
+  const milliseconds = await copy.build(copy.tool.hasNoCache ? copy.layout.packages.length : 0)
+  // A run that restored nothing would also run no command.
+  copy.checkOutputs()
+  return milliseconds
 }
 
 const CASES = [
@@ -34,6 +39,7 @@ const CASES = [
 const takesPart = (tool, { run }) => !tool.differsOnlyInCommands || run === edited || run === cold
 
 export const buildCases = {
+  tools: BUILD_TOOLS.map(({ name }) => name),
   names: CASES.map(({ name }) => name),
 
   async run(workshop, names) {
@@ -91,6 +97,8 @@ async function primedCopies(workshop, layout, tools) {
     await Promise.allSettled([opening])
   }
   await Promise.all(primings)
+  // Or the kernel would write all those files out in the middle of the timings.
+  spawnSync('sync')
   return copies.filter(Boolean)
 }
 
@@ -118,15 +126,20 @@ async function finish(copy, { run }) {
 
 function row(each, tools, results) {
   const cell = (tool) => (takesPart(tool, each) ? timing(results[tool.name] ?? { error: true }) : '')
+  const [ratios, result] = comparison(each, results)
+  return [each.title, ...tools.map(cell), ratios, `${each.target}x`, result]
+}
+
+function comparison({ target }, results) {
   const medianOf = ({ name }) => (results[name]?.error ? undefined : results[name]?.median)
-  const [best] = tools.filter((tool) => tool.isPeer && medianOf(tool)).sort((a, b) => medianOf(a) - medianOf(b))
-  const ratio = best && medianOf(best) / medianOf({ name: 'unison' })
+  const rivals = BUILD_TOOLS.filter((tool) => (tool.isPeer || tool.isExperimental) && medianOf(tool))
+  const ranked = rivals.toSorted((a, b) => medianOf(a) - medianOf(b))
+  const best = ranked.find((tool) => tool.isPeer)
+  if (!best || !medianOf(unison)) return ['', 'not compared']
+  const ratioTo = (tool) => medianOf(tool) / medianOf(unison)
   const isPartial = BUILD_TOOLS.some((tool) => tool.isPeer && !medianOf(tool))
   return [
-    each.title,
-    ...tools.map(cell),
-    ratio ? `${times(ratio)} (${best.title})` : '',
-    `${each.target}x`,
-    ratio ? `${verdict(ratio >= each.target)}${isPartial ? ', without some peers' : ''}` : 'not compared',
+    [...new Set([best, ranked[0]])].map((tool) => `${times(ratioTo(tool))} (${tool.title})`).join('; '),
+    `${verdict(ratioTo(best) >= target)}${isPartial ? ', without some peers' : ''}`,
   ]
 }

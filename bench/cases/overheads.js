@@ -123,6 +123,7 @@ const METHOD = `- The review is of one uncommitted edit.
 - The lease is read from \`events.jsonl\`: from the end of one \`develop\` stage, which edits a file, to the start of the next one's agent. That also holds the call's key, so the lease alone takes less.`
 
 export const overheadCases = {
+  tools: ['unison'],
   names: [...new Set(CASES.map(({ name }) => name))],
 
   async run(workshop, names) {

@@ -42,6 +42,7 @@ const CASES = [
 ]
 
 export const scaleCases = {
+  tools: ['unison'],
   names: CASES.map(({ name }) => name),
 
   async run(workshop, names) {

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 
 const FEWEST_RUNS = 3
 const MOST_RUNS = 21
-// The repository has been built before, so a run as long as this gains nothing from another before it.
-const TOO_LONG_TO_WARM = 3000
+// A warm-up of more milliseconds than this is too dear to throw away. If it is the slowest run, the median ignores it.
+const TOO_LONG_TO_WARM = 1000
 
 /**
  * Gives the contestants turns, so that a drift in the machine's speed falls on all alike. A contestant is an async

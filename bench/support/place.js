@@ -30,9 +30,15 @@ function folderOf(program) {
 
 const running = new Set()
 
+let isEnding = false
+
+/** From here on only `cleanUp` runs anything. A case that was under way stands still, so it starts no new daemon. */
 export async function endRunningCommands() {
+  isEnding = true
   await Promise.all([...running].map((child) => endGroup(child) ?? once(child, 'exit')))
 }
+
+const standStillIfEnding = () => isEnding && new Promise(() => {})
 
 function endGroup(child) {
   process.kill(-child.pid, 'SIGKILL')
@@ -72,6 +78,15 @@ export class Place {
 
   /** Gives the wall time in milliseconds, and the output. A command that fails throws. */
   async run(command, variables) {
+    await standStillIfEnding()
+    return this.#execute(command, variables).finally(standStillIfEnding)
+  }
+
+  cleanUp(command) {
+    return this.#execute(command)
+  }
+
+  async #execute(command, variables) {
     const log = join(this.directory, 'output.log')
     const child = this.start(['bash', '-c', STOPWATCH, 'bash', log, ...command], {
       variables,

@@ -38,7 +38,6 @@ export class Workshop {
   }
 
   fail(what, error) {
-    if (this.#closing) return
     this.progress(`${what} failed: ${error.message}`)
     this.failures.push(`${what}:\n\n\`\`\`\n${error.message.replaceAll(this.directory, '…')}\n\`\`\``)
   }

@@ -37,7 +37,7 @@ export const nx = {
     NX_TUI: 'false',
     NX_ISOLATE_PLUGINS: 'false',
     NX_LOAD_DOT_ENV_FILES: 'false',
-    // With a pseudo-terminal for each command, Nx is slower.
+    // Plain pipes, which spare it a pseudo-terminal for each command.
     NX_NATIVE_COMMAND_RUNNER: 'false',
     NX_NATIVE_FILE_CACHE_DIRECTORY: join(directory, 'home/nx-native'),
   }),
@@ -50,5 +50,5 @@ export const nx = {
       throw new Error('Its daemon is not running.')
   },
 
-  stop: (copy) => copy.run([NX, 'daemon', '--stop']),
+  stop: (copy) => copy.cleanUp([NX, 'daemon', '--stop']),
 }

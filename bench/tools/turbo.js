@@ -43,6 +43,7 @@ export const turboDirect = {
   name: 'turbo-direct',
   title: 'Turborepo without npm',
   isPeer: false,
+  isExperimental: true,
   differsOnlyInCommands: true,
   settings:
     'The same, with the future flag `experimentalTaskCommand`. Being experimental, it does not set the targets.',
