@@ -1,7 +1,7 @@
-import { availableParallelism } from 'node:os'
 import { type BaseContext, Command, Option } from 'clipanion'
+import type { OpenConfig } from '../config/open.js'
 import type { BuildOptions } from '../engine/options.js'
-import { loadProject, type Project } from '../graph/project.js'
+import type { Project } from '../graph/project.js'
 import { screenOn } from '../report/screen.js'
 import { UserError } from '../support/errors.js'
 import { suggest } from '../support/suggest.js'
@@ -47,26 +47,42 @@ export abstract class ProjectCommand extends UnisonCommand {
     return pairs('-p', 'name=value', this.params)
   }
 
-  loadProject(params = this.givenParams): Promise<Project> {
+  async loadProject(params = this.givenParams, opened?: OpenConfig): Promise<Project> {
+    const { loadProject } = await import('../graph/project.js')
     const split = (values: string[]) => values.flatMap((value) => value.split(','))
     const switches = pairs('--switch', 'agent:runtime', split(this.switches))
-    return loadProject({
-      config: this.config,
-      params,
-      willBuild: true,
-      switches,
-      models: pairs('--model', 'agent:model', split(this.models)),
-    })
+    return loadProject(
+      {
+        config: this.config,
+        params,
+        switches,
+        models: pairs('--model', 'agent:model', split(this.models)),
+      },
+      opened,
+    )
+  }
+
+  /** The command that builds the same again. It must go on from what --force made, not throw that away. */
+  get again(): string {
+    const { words, extraWords } = this.context
+    const kept = [
+      ...words.filter((word) => word !== '--force'),
+      ...(extraWords.length > 0 ? ['--', ...extraWords] : []),
+    ]
+    return ['unison', ...kept.map(shellWord)].join(' ')
   }
 
   buildOptions(targets: string[]): BuildOptions {
-    const { words, extraWords: args } = this.context
-    // Building again must go on from what --force made, not throw it away.
-    const again = [...words.filter((word) => word !== '--force'), ...(args.length > 0 ? ['--', ...args] : [])]
     return {
-      ...{ targets, args, params: this.givenParams, base: this.base, at: this.at },
-      ...{ jobs: availableParallelism(), keepGoing: false, skipFailed: false, isDryRun: false, force: false },
-      command: ['unison', ...again.map(shellWord)].join(' '),
+      ...{
+        targets,
+        args: this.context.extraWords,
+        params: this.givenParams,
+        base: this.base,
+        at: this.at,
+        command: this.again,
+      },
+      ...{ keepGoing: false, skipFailed: false, isDryRun: false, force: false },
     }
   }
 }

@@ -1,26 +1,16 @@
-import { join, resolve } from 'node:path'
 import { Command, Option } from 'clipanion'
-import type { BuildOptions } from '../engine/options.js'
-import { openFolder, Run } from '../engine/run.js'
-import type { Project } from '../graph/project.js'
+import { openConfig } from '../config/open.js'
+import { Replay } from '../engine/replay.js'
 import { githubReport, sarifReport } from '../report/annotations.js'
-import type { RunEvent, RunSummary } from '../report/events.js'
-import { GRAPH_FORMATS } from '../report/graph.js'
+import type { RunSummary } from '../report/events.js'
 import { markdownReport } from '../report/markdown.js'
 import { plainJson } from '../report/plain.js'
-import { Profile } from '../report/profile.js'
 import { type Screen, screenOn } from '../report/screen.js'
 import { describeRun } from '../report/summary.js'
-import { writeAtomically } from '../support/disk.js'
-import { durationOption } from '../support/duration.js'
 import { UserError } from '../support/errors.js'
 import { oneOf, ProjectCommand } from './base.js'
-import { openView } from './build-view.js'
-import type { Watched } from './watch.js'
 
 const REPORTS = { markdown: markdownReport, sarif: sarifReport, github: githubReport }
-
-const EXIT_CODES = { passed: 0, planned: 0, failed: 1, running: 1, halted: 2, interrupted: 130 }
 
 export class BuildCommand extends ProjectCommand {
   static override paths = [['build']]
@@ -61,26 +51,29 @@ export class BuildCommand extends ProjectCommand {
   })
   targets = Option.Rest({ name: 'targets' })
 
-  readonly #interrupted = new AbortController()
-  #run: Run | undefined
+  /** Where people read. With a document on stdout, that is stderr. */
+  get display(): Screen {
+    return this.json || this.report ? screenOn(process.stderr) : this.screen
+  }
 
   async execute(): Promise<number> {
     this.#checkFlags()
-    const project = await this.loadProject()
-    if (this.#targetsIn(project).length === 0) return this.#listStages(project)
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(signal, () => this.#interrupt())
-    if (!this.watch) return this.#build(project, {})
-    const { WatchLoop } = await import('./watch.js')
-    const watched: Watched = {
-      screen: this.screen,
-      targets: (loaded) => this.#targetsIn(loaded),
-      load: () => this.loadProject(),
-      // The watch reads the keyboard, so a question waits for `unison approve`.
-      build: (loaded, options, isFirst) =>
-        this.#build(loaded, { ...options, force: this.force && isFirst, askPerson: undefined }),
-    }
-    await new WatchLoop(watched, project, this.#interrupted.signal).run(project)
-    return EXIT_CODES.interrupted
+    const config = await openConfig(this.config, true)
+    const isPlain = !(this.force || this.isDryRun || this.affected || this.watch || this.logs || this.profile)
+    const replay = isPlain ? new Replay(config, this.again) : undefined
+    const replayed = await replay?.attempt().catch(() => undefined)
+    if (replayed) return this.conclude(replayed)
+    const { Building } = await import('./building.js')
+    return new Building(this).start(await this.loadProject(this.givenParams, config), replay)
+  }
+
+  /** Prints how a run ended, and gives its exit code. */
+  conclude(summary: RunSummary, willApply = false): number {
+    const { display } = this
+    const format = this.json ? plainJson : REPORTS[this.report as keyof typeof REPORTS]
+    display.write(describeRun(willApply ? { ...summary, next: null } : summary, display.colors))
+    if (format) process.stdout.write(format(summary))
+    return { passed: 0, planned: 0, failed: 1, running: 1, halted: 2, interrupted: 130 }[summary.status]
   }
 
   #checkFlags(): void {
@@ -101,73 +94,5 @@ export class BuildCommand extends ProjectCommand {
       this.profile = following
       this.targets = this.targets.filter((name) => name !== following)
     }
-  }
-
-  #targetsIn({ defaults = [] }: Project): string[] {
-    return this.targets.length > 0 ? this.targets : defaults
-  }
-
-  #interrupt(): void {
-    this.#interrupted.abort()
-    this.#run?.interrupt()
-  }
-
-  async #build(project: Project, overrides: Partial<BuildOptions>): Promise<number> {
-    const format = this.json ? plainJson : REPORTS[this.report as keyof typeof REPORTS]
-    const screen = this.json || this.report ? screenOn(process.stderr) : this.screen
-    const targets = await this.#narrowed(project)
-    if (targets.length === 0) screen.say('No target is left after --filter and --affected.')
-    const summary = await this.#complete(project, { ...this.#options(targets), ...overrides }, screen)
-    const willApply = this.shouldApply && summary.change !== null && (summary.status === 'passed' || this.skipFailed)
-    screen.write(describeRun(willApply ? { ...summary, next: null } : summary, screen.colors))
-    // The document is owed whatever becomes of the apply.
-    if (format) process.stdout.write(format(summary))
-    const applyCode = willApply ? await (await import('./apply.js')).applyAfterBuild(project, summary, screen) : 0
-    return EXIT_CODES[summary.status] || applyCode
-  }
-
-  async #narrowed(project: Project): Promise<string[]> {
-    const { filters, affected: affectedOnly, base, at } = this
-    if (filters.length === 0 && !affectedOnly) return this.#targetsIn(project)
-    const { narrowTargets } = await import('./narrow.js')
-    return narrowTargets(project, this.#targetsIn(project), { filters, affectedOnly, base, at })
-  }
-
-  #options(targets: string[]): BuildOptions {
-    const defaults = this.buildOptions(targets)
-    if (this.jobs !== undefined && !/^[1-9]\d*$/.test(this.jobs))
-      throw new UserError(`-j expects a whole number from 1, but got "${this.jobs}".`)
-    return {
-      ...defaults,
-      ...{ skipFailed: this.skipFailed, isDryRun: this.isDryRun, force: this.force, replaysLogs: this.logs },
-      jobs: Number(this.jobs ?? defaults.jobs),
-      keepGoing: this.keepGoing || this.skipFailed,
-      wait: this.wait === undefined ? undefined : durationOption('--wait', this.wait),
-    }
-  }
-
-  async #complete(project: Project, options: BuildOptions, screen: Screen): Promise<RunSummary> {
-    const view = await openView(screen)
-    const profile = this.profile ? new Profile() : undefined
-    const listen = (event: RunEvent) => {
-      view.follow(event)
-      profile?.follow(event)
-    }
-    this.#run = await Run.prepare(project, { askPerson: view.askPerson, ...options }, [listen])
-    if (this.#interrupted.signal.aborted) this.#run.interrupt()
-    const summary = await this.#run.complete().finally(view.close)
-    if (profile) {
-      const file = typeof this.profile === 'string' ? resolve(this.profile) : join(openFolder(project), 'profile.json')
-      writeAtomically(file, profile.text)
-      screen.say(`The trace is in ${file}`)
-    }
-    return summary
-  }
-
-  #listStages({ stages }: Project): number {
-    const own = [...stages.values()].filter(({ unit, kindName }) => unit.parents.length === 0 && kindName !== 'files')
-    if (this.json) this.screen.write(GRAPH_FORMATS.json(own))
-    else this.screen.write(`${GRAPH_FORMATS.text(own)}\nName a stage to build it, or list some under \`default\`.\n`)
-    return 0
   }
 }

@@ -1,8 +1,8 @@
 import { Cli, type CommandClass } from 'clipanion'
 import { NO_USAGE } from '../agents/usage.js'
 import { inheritedEnvironment } from '../process/environment.js'
+import { REAP_FLAG } from '../process/exit.js'
 import { Redactor } from '../process/redactor.js'
-import { REAP_FLAG, reap } from '../process/watchdog.js'
 import { plainJson } from '../report/plain.js'
 import { screenOn } from '../report/screen.js'
 import { codeOf, isDiskFull, isUserError, messageOf, UserError } from '../support/errors.js'
@@ -28,7 +28,7 @@ const COMMANDS: Record<string, () => Promise<CommandClass<Context>>> = {
 
 async function main(argv: string[]): Promise<number> {
   const [name = '--help', ...rest] = argv
-  if (name === REAP_FLAG) return reap(rest).then(() => 0)
+  if (name === REAP_FLAG) return (await import('../process/watchdog.js')).reap(rest).then(() => 0)
   if (['--version', '-v'].includes(name)) return print(`${UNISON_VERSION}\n`)
   if (['--help', '-h', 'help'].includes(name))
     return rest[0] && name === 'help' ? main([rest[0], '--help']) : print(await overview())

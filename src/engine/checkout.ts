@@ -1,11 +1,11 @@
 import { cpSync, existsSync, lstatSync, readFileSync, renameSync } from 'node:fs'
-import { join, posix } from 'node:path'
+import { join } from 'node:path'
 import { parseEnv } from 'node:util'
 import type { GlobSet } from '../files/globs.js'
 import type { Hasher } from '../files/hasher.js'
 import { blobOf } from '../files/listing.js'
 import { Look } from '../files/look.js'
-import { isImplicitInputName } from '../files/manifests.js'
+import { implicitInputsIn } from '../files/manifests.js'
 import { type Reading, Surveyor } from '../files/surveyor.js'
 import { type Scan, statPath } from '../files/walk.js'
 import { remember, unique } from '../support/collections.js'
@@ -32,6 +32,7 @@ export class Checkout implements Site {
   readonly #session: Session
   readonly surveyor: Surveyor
   sets = this.#newSets()
+  #setsSeeProducts = false
   readonly #implicit = new Map<string, string[]>()
   readonly #drift = new WeakMap<Reading, Promise<boolean>>()
   /** Moves whenever files may have changed. What was looked up before is then looked up again. */
@@ -54,9 +55,9 @@ export class Checkout implements Site {
 
   forget(extent: 'everything' | 'products' = 'everything'): void {
     this.epoch++
-    this.surveyor.forget(extent)
-    this.sets = this.#newSets()
-    this.#implicit.clear()
+    const reachesSources = this.surveyor.forget(extent)
+    if (reachesSources || this.#setsSeeProducts) this.sets = this.#newSets()
+    if (extent === 'everything') this.#implicit.clear()
   }
 
   /** The files that git does not ignore and that match, less the products of all stages. */
@@ -71,16 +72,16 @@ export class Checkout implements Site {
   }
 
   #newSets(): SetSightings {
-    return new SetSightings((spec) => this.surveyor.sight(inputSelection(this, spec)))
+    return new SetSightings((spec) => {
+      const selection = inputSelection(this, spec)
+      this.#setsSeeProducts ||= selection.seesProducts
+      return this.surveyor.sight(selection)
+    })
   }
 
   /** The manifests, lockfiles and .env files in a folder. */
   implicitInputs(folder: string): string[] {
-    return remember(this.#implicit, folder, () =>
-      namesIn(join(this.root, folder))
-        .filter(isImplicitInputName)
-        .map((name) => posix.join(folder, name)),
-    )
+    return remember(this.#implicit, folder, () => implicitInputsIn(this.root, folder))
   }
 
   /** Commands load .env files themselves, and may print what is in them. */

@@ -1,4 +1,6 @@
+import { basename } from 'node:path'
 import { type Edits, editsBetween, filterListing, type KeyedFiles, keyedFiles, type Listing } from '../files/listing.js'
+import { isImplicitInputName } from '../files/manifests.js'
 import type { Sighting } from '../files/survey.js'
 import type { Reading } from '../files/surveyor.js'
 import { touchedBetween } from '../files/walk.js'
@@ -82,7 +84,8 @@ export class CheckoutPlace implements Place {
     const { checkout, store } = this.#job.session
     if (edits.size === 0) return
     restoreFiles(store.blobs, checkout.root, edits, (path) => checkout.discard(path))
-    checkout.forget(touchesSources ? 'everything' : 'products')
+    const isImplicit = (path: string) => isImplicitInputName(basename(path))
+    checkout.forget(touchesSources || [...edits.keys()].some(isImplicit) ? 'everything' : 'products')
   }
 
   visit<Value>(work: (site: Site, lease: undefined) => Promise<Value>): Promise<Value> {

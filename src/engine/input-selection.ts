@@ -36,9 +36,8 @@ export function inputSelection(checkout: Checkout, spec: InputSpec): Selection {
     key: ['in', spec.skipsIgnored, patterns?.join('\0'), folders.join('\0'), inRoot.join('\0'), outputs?.key].join(
       '\n',
     ),
-    // A pattern that names one file, or a link, may lead to a product.
-    seesProducts:
-      !skipsIgnored(spec) || folders.length > 0 || (patterns ?? []).some((pattern) => !pattern.includes('*')),
+    // A pattern with no wildcard may name a product.
+    seesProducts: !skipsIgnored(spec) || (patterns ?? []).some((pattern) => !pattern.includes('*')),
     async scan(look) {
       const scan = skipsIgnored(spec)
         ? await checkout.surveyor.visibility.walk(look, globsOf(spec))
@@ -86,6 +85,7 @@ const linksOnDisk = (look: Look): LinkSource<Stats> => ({
     return links
   },
   async select(target) {
+    look.hasLinks = true
     if (!leavesRepository(target)) return look.walk(globSet([escapeGlob(target)]))
     look.isRepeatable = false
     return outsideFile(look.root, target)

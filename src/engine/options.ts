@@ -1,4 +1,5 @@
 import type { Decision, Question } from './kind.js'
+import type { Replay } from './replay.js'
 
 export interface BuildOptions {
   targets: string[]
@@ -7,7 +8,8 @@ export interface BuildOptions {
   params: Record<string, string>
   base?: string | undefined
   at?: string | undefined
-  jobs: number
+  /** Commands at once. By default, the cores. */
+  jobs?: number | undefined
   keepGoing: boolean
   skipFailed: boolean
   isDryRun: boolean
@@ -18,6 +20,8 @@ export interface BuildOptions {
   replaysLogs?: boolean
   /** Services that are targets are stopped when this resolves. By default they run until the run is interrupted. */
   whileServing?(): Promise<unknown>
+  /** Is offered the run, in case it had nothing to do. */
+  replay?: Replay | undefined
   /** How long to sit out a usage limit, in milliseconds. */
   wait?: number | undefined
   /** The command that builds the same again. */

@@ -3,11 +3,13 @@ import { join } from 'node:path'
 import type { Project } from '../graph/project.js'
 import type { RunSummary } from '../report/events.js'
 import { markdownReport } from '../report/markdown.js'
+import { enforceCap } from '../store/cap.js'
 import { lock, type Release } from '../store/lock.js'
-import { enforceCap } from '../store/prune.js'
+import { type RunRecord, recordSize } from '../store/runs.js'
 import { remove, writeAtomically, writeRecord } from '../support/disk.js'
 import { startTimer } from '../support/duration.js'
 import { messageOf } from '../support/errors.js'
+import { ifPossible } from '../support/optional.js'
 import { formatDuration, listed } from '../support/words.js'
 import { buildTargets } from './build.js'
 import { Builder } from './builder.js'
@@ -144,9 +146,9 @@ export class Run {
       session.priorities.times.save()
       await session.checkout.surveyor.save()
       if (session.hasWritten && session.options.at === undefined) await this.#reportDrift()
-      const { store, objects, project } = session
+      const { store, project } = session
       if (!session.signal.aborted)
-        await enforceCap({ store, objects, repository: project.repository }, project.settings.limits.cache, session.id)
+        await enforceCap(store, project.repository, project.settings.limits.cache, session.id)
     } catch (error) {
       session.notice(`Could not clear up after the run: ${messageOf(error)}`)
     }
@@ -179,8 +181,9 @@ export class Run {
   }
 
   #leaveFiles(summary: RunSummary): void {
-    const { runs, id, project, plan } = this.#session
-    this.#record(summary)
+    const { runs, id, project, plan, options } = this.#session
+    const record = this.#record(summary)
+    ifPossible(() => options.replay?.keep(this.#session, record))
     if (summary.halt) writeRecord(runs.path(id, 'halt.json'), { run: id, ...summary.halt })
     else remove(join(folderPath(project), 'halt.json'))
     if (!plan.needsSnapshot && !summary.halt) return
@@ -189,11 +192,13 @@ export class Run {
     if (summary.halt) writeRecord(join(folder, 'halt.json'), { run: id, ...summary.halt })
   }
 
-  #record(summary: RunSummary): void {
+  #record(summary: RunSummary): RunRecord {
     const { runs, project, options, trees, findings, redactor, store } = this.#session
     const { repository, file: config, dismissalsFile } = project
     const words = redactor.data({ params: options.params, findings: [...findings.all.values()] })
-    runs.write({ ...words, summary, config, dismissalsFile, root: repository.root, snapshot: trees.record })
-    store.growth += 1000 + 500 * this.#builder.results.length
+    const record = { ...words, summary, config, dismissalsFile, root: repository.root, snapshot: trees.record }
+    runs.write(record)
+    store.growth += recordSize(summary)
+    return record
   }
 }

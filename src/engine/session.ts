@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import { mkdirSync, writeFileSync } from 'node:fs'
+import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
 import { Budget } from '../agents/budget.js'
 import { OutsideGuard } from '../agents/outside-guard.js'
@@ -86,7 +87,10 @@ export class Session {
     this.budget = new Budget(new Ledger(this.store), settings.limits, this.id)
     this.outside = new OutsideGuard(settings.outsidePaths, join(this.store.worktreesDirectory, 'outside'), this.id)
     this.findings = new FindingRegister(join(repository.root, project.dismissalsFile))
-    this.#slots = { command: new Semaphore(options.jobs), agent: new Semaphore(settings.limits.agents) }
+    this.#slots = {
+      command: new Semaphore(options.jobs ?? availableParallelism()),
+      agent: new Semaphore(settings.limits.agents),
+    }
     const directory = options.isDryRun ? undefined : this.runs.path(this.id)
     this.journal = new Journal({
       redactor: this.redactor,

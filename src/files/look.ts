@@ -12,6 +12,10 @@ export class Look {
   readonly landmarks = new Map<string, Stats | undefined>()
   /** False if it rests on something that the landmarks do not cover. */
   isRepeatable = true
+  /** It followed a link, which may lead to a product. */
+  hasLinks = false
+  /** For some folders, their entries other than products. If only products come and go, the look still holds. */
+  readonly entries = new Map<string, string>()
 
   constructor(root: string) {
     this.root = root

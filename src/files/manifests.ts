@@ -1,3 +1,5 @@
+import { namesIn } from '../support/disk.js'
+
 /** Files that say which dependencies and toolchain a project uses. */
 const MANIFESTS = new Set(
   `package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml bun.lock bun.lockb
@@ -11,3 +13,9 @@ export const isManifestName = (name: string): boolean => MANIFESTS.has(name) || 
 
 /** Files that count toward the key of every cached command whose folder, or whose root, holds them. */
 export const isImplicitInputName = (name: string): boolean => isManifestName(name) || name.startsWith('.env')
+
+/** Those files in one folder of a checkout, by their path from its root. */
+export const implicitInputsIn = (root: string, folder: string): string[] =>
+  namesIn(`${root}/${folder}`)
+    .filter(isImplicitInputName)
+    .map((name) => (folder ? `${folder}/${name}` : name))

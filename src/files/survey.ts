@@ -31,6 +31,9 @@ interface Proof {
   /** Folders, and files that git does not vouch for, with their stat data. */
   watched: string[]
   stamps: number[]
+  /** For some of those folders, their entries other than products. */
+  entries: Record<string, string>
+  hasLinks: boolean
 }
 
 type Remembered = Sighting & { proof?: Proof | undefined }
@@ -72,15 +75,17 @@ export class Survey {
   readonly #repository: Repository
   readonly #path: string
   readonly #rules: string
-  readonly #visibility: Visibility
+  readonly #visibility: Visibility | undefined
+  readonly #openedAt = Date.now()
+  #hasNewStamps = false
   readonly #index: number[]
   readonly #sightings: Map<string, Remembered>
   readonly #fresh = new Map<string, FreshSighting>()
-  readonly #stats = new Map<string, Stats | undefined>()
+  readonly #stamps = new Map<string, number[]>()
   /** Resolves to the tracked files that git does not vouch for, sorted, or to nothing if no proof can be used. */
   readonly #reported: Promise<string[] | undefined>
 
-  constructor(repository: Repository, directory: string, rules: string, visibility: Visibility) {
+  constructor(repository: Repository, directory: string, rules: string, visibility?: Visibility) {
     this.#repository = repository
     this.#path = join(directory, 'survey.json')
     this.#rules = rules
@@ -94,14 +99,24 @@ export class Survey {
   }
 
   /** The sighting, if its files were unchanged when this run started. */
-  async proven(key: string): Promise<Sighting | undefined> {
+  async proven(key: string): Promise<Remembered | undefined> {
     const sighting = this.#sightings.get(key)
-    const proof = sighting?.proof
+    if (!sighting?.proof) return undefined
     // Node checks its share while git is still at work.
-    if (!proof || !this.#holds(proof)) return undefined
+    const moved = this.#movedIn(sighting.proof)
+    if (!isUnreported(sighting.proof, await this.#reported)) return undefined
+    for (const index of moved) if (!(await this.#onlyProductsMoved(sighting.proof, index))) return undefined
+    return sighting
+  }
+
+  /** True if each selection still has the given id. */
+  async provesAll(ids: [key: string, id: string][]): Promise<boolean> {
+    const proofs = ids.map(([key, id]) =>
+      this.#sightings.get(key)?.id === id ? this.#sightings.get(key)?.proof : undefined,
+    )
+    if (!proofs.every((proof) => proof && this.#movedIn(proof).length === 0)) return false
     const reported = await this.#reported
-    const isExcused = (path: string) => includesSorted(proof.excused, path)
-    return reported && (reported.length === 0 || under(reported, proof.roots).every(isExcused)) ? sighting : undefined
+    return proofs.every((proof) => isUnreported(proof as Proof, reported))
   }
 
   /** The id that the same stat data had before. */
@@ -117,7 +132,7 @@ export class Survey {
   }
 
   async save(): Promise<void> {
-    if (this.#fresh.size === 0) return
+    if (!this.#visibility || (this.#fresh.size === 0 && !this.#hasNewStamps)) return
     const [isCurrent, reported, tracked] = await Promise.all([
       this.#reported,
       this.#sortedReport(),
@@ -152,17 +167,49 @@ export class Survey {
       this.#repository.git.ignored(paths).catch(() => undefined),
     ])
     if (!ignored || record.verdicts.some(([path, wasIgnored]) => ignored.has(path) !== wasIgnored)) return undefined
-    for (const [path, isIgnored] of record.verdicts)
-      if (!this.#visibility.verdicts.has(path)) this.#visibility.verdicts.set(path, isIgnored)
+    const verdicts = this.#visibility?.verdicts
+    for (const [path, isIgnored] of record.verdicts) if (!verdicts?.has(path)) verdicts?.set(path, isIgnored)
     return reported
   }
 
-  #holds({ watched, stamps }: Proof): boolean {
-    return watched.every((path, index) => {
-      const stats = remember(this.#stats, path, () => statPath(`${this.#repository.root}/${path}`))
-      return stampOf(stats).every((number, field) => number === stamps[index * 4 + field])
-    })
+  /** The places in `watched` whose stat data has changed. */
+  #movedIn({ watched, stamps }: Proof): number[] {
+    const moved: number[] = []
+    for (let index = 0; index < watched.length; index++) {
+      const [stamp, at] = [this.#stampAtStart(watched[index] as string), index * 4]
+      if (
+        stamp[0] !== stamps[at] ||
+        stamp[1] !== stamps[at + 1] ||
+        stamp[2] !== stamps[at + 2] ||
+        stamp[3] !== stamps[at + 3]
+      )
+        moved.push(index)
+    }
+    return moved
   }
+
+  #stampAtStart(path: string): number[] {
+    return remember(this.#stamps, path, () => stampOf(statPath(`${this.#repository.root}/${path}`)))
+  }
+
+  /** Making or deleting `dist` changes the package's folder, but none of the package's files. */
+  async #onlyProductsMoved({ watched, stamps, entries }: Proof, index: number): Promise<boolean> {
+    const folder = watched[index] as string
+    const stamp = this.#stampAtStart(folder)
+    const isSameFolder = Object.hasOwn(entries, folder) && stamp[3] === stamps[index * 4 + 3]
+    if (!isSameFolder || entries[folder] !== (await this.#visibility?.entriesOf(this.#repository.root, folder)))
+      return false
+    if (isSettled(stamp[0] as number, this.#openedAt)) {
+      stamps.splice(index * 4, 4, ...stamp)
+      this.#hasNewStamps = true
+    }
+    return true
+  }
+}
+
+function isUnreported({ roots, excused }: Proof, reported: string[] | undefined): boolean {
+  if (!reported) return false
+  return reported.length === 0 || under(reported, roots).every((path) => includesSorted(excused, path))
 }
 
 const under = (sorted: string[], roots: string[]): string[] => roots.flatMap((root) => startingWith(sorted, root))
@@ -184,5 +231,7 @@ function proofOf({ look, scan }: FreshSighting, reported: string[], tracked: Tra
     excused: under(reported, roots).sort(),
     watched: [...watched.keys()],
     stamps: [...watched.values()].flatMap(stampOf),
+    entries: Object.fromEntries(look.entries),
+    hasLinks: look.hasLinks,
   }
 }

@@ -47,6 +47,9 @@ export class Surveyor {
   /** The survey speaks of the moment when the run started. */
   readonly #isAsAtStart = { all: true, sources: true }
   #isUsed = false
+  #hasLinks = false
+  /** The latest id of each selection that was looked at. */
+  readonly sighted = new Map<string, string>()
 
   constructor(repository: Repository, directory: string, declared: () => DeclaredOutputs) {
     this.#root = repository.root
@@ -59,12 +62,14 @@ export class Surveyor {
     })
   }
 
-  /** To be called whenever files may have changed. */
-  forget(extent: 'everything' | 'products'): void {
-    for (const sort of extent === 'products' ? (['all'] as const) : (['all', 'sources'] as const)) {
+  /** To be called whenever files may have changed. Returns true if that can reach selections of sources too. */
+  forget(extent: 'everything' | 'products'): boolean {
+    const reachesSources = extent === 'everything' || this.#hasLinks
+    for (const sort of reachesSources ? (['all', 'sources'] as const) : (['all'] as const)) {
       this.#known[sort].clear()
       this.#isAsAtStart[sort] = false
     }
+    return reachesSources
   }
 
   sight(selection: Selection): Promise<Sighting> {
@@ -97,21 +102,32 @@ export class Surveyor {
   }
 
   async #sight(selection: Selection, known: Known): Promise<Sighting> {
-    const survey = this.#survey()
-    const proven = this.#isAsAtStart[selection.seesProducts ? 'all' : 'sources']
-      ? await survey.proven(selection.key)
-      : undefined
-    if (proven) return proven
+    const sighting = (await this.#proven(selection)) ?? (await this.#byStatData(selection, known))
+    this.sighted.set(selection.key, sighting.id)
+    return sighting
+  }
+
+  async #proven({ key, seesProducts }: Selection): Promise<Sighting | undefined> {
+    const proven = this.#isAsAtStart[seesProducts ? 'all' : 'sources'] ? await this.#survey().proven(key) : undefined
+    if (!proven?.proof?.hasLinks) return proven
+    this.#hasLinks = true
+    return this.#isAsAtStart.all ? proven : undefined
+  }
+
+  async #byStatData(selection: Selection, known: Known): Promise<Sighting> {
     const scanned = await this.#scan(selection, known)
-    const id = survey.idFor(selection.key, scanned.signature)
+    const id = this.#survey().idFor(selection.key, scanned.signature)
     if (!id) return this.read(selection, known)
-    survey.note(selection.key, { ...scanned, id })
+    this.#survey().note(selection.key, { ...scanned, id })
     return { id, signature: scanned.signature }
   }
 
   #scan(selection: Selection, known: Known): NonNullable<Known['scanned']> {
     const look = new Look(this.#root)
-    known.scanned ??= selection.scan(look).then((scan) => ({ look, scan, signature: signatureOf(scan) }))
+    known.scanned ??= selection.scan(look).then((scan) => {
+      this.#hasLinks ||= look.hasLinks
+      return { look, scan, signature: signatureOf(scan) }
+    })
     return known.scanned
   }
 
@@ -121,6 +137,7 @@ export class Surveyor {
     const listing = this.hasher.listing(scan, look.startedAt)
     const files = keyedFiles(listing)
     this.#survey().note(selection.key, { id: files.id, signature, look, scan })
+    this.sighted.set(selection.key, files.id)
     return { ...files, signature, scan, listing }
   }
 

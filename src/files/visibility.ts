@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Git } from '../git/git.js'
 import { once } from '../support/collections.js'
+import { namesIn } from '../support/disk.js'
 import { hasPrefix, includesSorted } from '../support/sorted.js'
 import type { DeclaredOutputs } from './declared-outputs.js'
 import type { GlobSet } from './globs.js'
 import type { Look } from './look.js'
-import type { Scan } from './walk.js'
+import { type Scan, statPath } from './walk.js'
 
 export interface TrackedFiles {
   /** Sorted. */
@@ -50,13 +51,36 @@ export class Visibility {
         return this.verdicts.get(name) === false
       }
       const scan = look.walk(globs, { admits, entersToolFolder: () => true })
-      if (unknown.length === 0) return scan
-      await this.ask(unknown)
+      if (unknown.length === 0) {
+        for (const { base } of globs.includes) this.#noteEntries(look, base, isProduct)
+        return scan
+      }
+      await this.#ask(unknown)
     }
   }
 
+  /** The names in a folder, less those of products. */
+  async entriesOf(root: string, folder: string): Promise<string> {
+    return this.#entries(root, folder, await this.#productTest())
+  }
+
+  #entries(root: string, folder: string, isProduct: (path: string) => boolean): string {
+    const isPassedOver = (path: string) => isProduct(path) && this.#declared().coversFolder(path)
+    return namesIn(`${root}/${folder}`)
+      .filter((name) => !isPassedOver(folder ? `${folder}/${name}` : name))
+      .join('/')
+  }
+
+  /** The names describe what the walk saw only if the folder has not changed since before the walk. */
+  #noteEntries(look: Look, folder: string, isProduct: (path: string) => boolean): void {
+    const before = look.landmarks.get(folder)
+    const entries = before?.isDirectory() ? this.#entries(look.root, folder, isProduct) : undefined
+    if (entries !== undefined && statPath(`${look.root}/${folder}`)?.ctimeMs === before?.ctimeMs)
+      look.entries.set(folder, entries)
+  }
+
   /** All who ask in one turn of the event loop share one git process. */
-  ask(paths: string[]): Promise<void> {
+  #ask(paths: string[]): Promise<void> {
     this.#batch ??= this.#newBatch()
     for (const path of paths) this.#batch.paths.add(path)
     return this.#batch.done

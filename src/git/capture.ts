@@ -4,7 +4,7 @@ import { isSubmodule, type Listing } from '../files/listing.js'
 import { checkedName, statPath } from '../files/walk.js'
 import { UserError } from '../support/errors.js'
 import { shellWord } from '../support/words.js'
-import { Git, nulSeparated } from './git.js'
+import { Git, nulSeparated, touchedFiles } from './git.js'
 
 /** Decides, from the sorted tracked paths, which untracked files stay out of a tree. */
 export type Exclusion = (tracked: string[]) => (path: string) => boolean
@@ -38,10 +38,6 @@ export async function readIndex(git: Git): Promise<IndexContent> {
 
 export const untrackedFiles = (git: Git): Promise<string[]> =>
   git.fields(['ls-files', '-z', '--others', '--exclude-standard'])
-
-/** Tracked files whose stat data no longer matches the index. */
-export const touchedFiles = (git: Git): Promise<string[]> =>
-  git.fields(['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'])
 
 /** Writes a folder as a git tree, through the private index that `git` is set up with. */
 export async function captureTree(git: Git, exclusion: Exclusion): Promise<string> {

@@ -105,3 +105,7 @@ export class Git {
 }
 
 export const nulSeparated = (items: string[]): string => items.map((item) => `${item}\0`).join('')
+
+/** Tracked files whose stat data no longer matches the index. */
+export const touchedFiles = (git: Git): Promise<string[]> =>
+  git.fields(['diff-files', '-z', '--name-only', '--ignore-submodules=dirty'])

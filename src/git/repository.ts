@@ -1,7 +1,6 @@
 import { once } from '../support/collections.js'
 import { isUserError, UserError } from '../support/errors.js'
-import { touchedFiles } from './capture.js'
-import { Git } from './git.js'
+import { Git, touchedFiles } from './git.js'
 
 export interface Repository {
   /** The top folder of the user's checkout. */
@@ -14,10 +13,10 @@ export interface Repository {
   touchedAtStart(): Promise<string[]>
 }
 
-/** With `isEager`, git starts to compare files at once, and works while the config is loaded. */
-export async function openRepository(directory: string, isEager = false): Promise<Repository> {
-  const touchedAtStart = once(() => touchedFiles(new Git(directory)))
-  if (isEager) touchedAtStart().catch(() => {})
+export async function openRepository(
+  directory: string,
+  touchedAtStart = once(() => touchedFiles(new Git(directory))),
+): Promise<Repository> {
   const query = ['rev-parse', '--path-format=absolute', '--show-toplevel', '--git-dir', '--git-common-dir']
   try {
     const [root = '', gitDirectory = '', commonDirectory = ''] = (await new Git(directory).text(query)).split('\n')

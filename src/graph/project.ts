@@ -1,16 +1,15 @@
-import { realpathSync } from 'node:fs'
-import { dirname, join, posix, relative, resolve } from 'node:path'
+import { dirname, posix, relative } from 'node:path'
 import { type AgentOverrides, checkAgents, overrideAgents } from '../agents/roster.js'
 import type { Agent } from '../agents/runtime.js'
+import { type OpenConfig, openConfig } from '../config/open.js'
 import type { Plugins } from '../config/plugins.js'
 import { inside } from '../config/problems.js'
 import type { Settings } from '../config/settings.js'
-import { findConfig, readSource, type Source } from '../config/source.js'
 import type { ParamConfig } from '../config/types.js'
 import { DeclaredOutputs } from '../files/declared-outputs.js'
 import { openRepository, type Repository } from '../git/repository.js'
 import { once } from '../support/collections.js'
-import { UserError, unlessMissing } from '../support/errors.js'
+import { UserError } from '../support/errors.js'
 import { suggest } from '../support/suggest.js'
 import { analyze } from './analyze.js'
 import type { RawStage } from './compile-stage.js'
@@ -22,7 +21,6 @@ import { readAgentName } from './stage-reader.js'
 export interface ProjectOptions extends AgentOverrides {
   config?: string | undefined
   params?: Record<string, string>
-  willBuild?: boolean
 }
 
 /** A config that has passed every check, with its child pipelines, as one graph. */
@@ -46,28 +44,9 @@ export interface Project {
   extend(owner: Stage, instance: string, stages: Record<string, RawStage>): Promise<Stage[]>
 }
 
-const WITHOUT_CONFIG: Source = {
-  label: 'the built-in config',
-  data: {
-    agents: { reviewer: { runtime: 'auto' } },
-    stages: { review: { review: 'reviewer', description: 'Review this branch' } },
-  },
-}
-
-export function locateConfig(given: string | undefined): string | undefined {
-  const file = given === undefined ? findConfig(process.cwd()) : resolve(given)
-  const folder = file && unlessMissing(() => realpathSync(dirname(file)))
-  if (file && !folder) throw new UserError(`Cannot read ${given}: there is no such file.`)
-  return file && folder && join(folder, posix.basename(file))
-}
-
-export async function loadProject(options: ProjectOptions): Promise<Project> {
-  const file = locateConfig(options.config)
-  // Git runs while the config is read.
-  const [repository, source] = await Promise.all([
-    openRepository(file ? dirname(file) : process.cwd(), options.willBuild),
-    file ? readSource(file) : WITHOUT_CONFIG,
-  ])
+export async function loadProject(options: ProjectOptions, opened?: OpenConfig): Promise<Project> {
+  const { file, directory, source, touchedAtStart } = opened ?? (await openConfig(options.config))
+  const repository = await openRepository(directory, touchedAtStart)
   const compiler = new Compiler(repository.root)
   const { problems, stages, agents, ownFiles, plugins, settings } = compiler
   const config = compiler.check(source)

@@ -18,3 +18,6 @@ export function describeExit(exit: Exit): string {
       return `could not start: ${exit.message}`
   }
 }
+
+/** Starts Unison only to end the processes of a run that was killed. */
+export const REAP_FLAG = '--end-processes-of-dead-run'

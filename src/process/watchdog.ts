@@ -2,8 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import type { Socket } from 'node:net'
 import { join } from 'node:path'
 import { endProcesses } from './end-processes.js'
-
-export const REAP_FLAG = '--end-processes-of-dead-run'
+import { REAP_FLAG } from './exit.js'
 
 // A shell costs a millisecond where Node costs twenty. Its input ends only when Unison dies.
 const SCRIPT = 'while read -r line; do groups=$line; done; exec "$@" $groups'

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, rmSync, statSync } from 'node:fs'
+import { closeSync, fstatSync, openSync, statSync, unlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { withParent } from '../support/disk.js'
 import { unlessMissing } from '../support/errors.js'
@@ -15,7 +15,7 @@ export async function tryToLock(path: string): Promise<Release | undefined> {
     // The last holder removes the file. A lock on a removed file excludes nobody, so check that it is still there.
     if (isLocked && statSync(path, { throwIfNoEntry: false })?.ino === fstatSync(descriptor).ino) {
       return () => {
-        rmSync(path, { force: true })
+        unlessMissing(() => unlinkSync(path))
         closeSync(descriptor)
       }
     }

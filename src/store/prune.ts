@@ -1,15 +1,16 @@
 import { spawnSync } from 'node:child_process'
-import { appendFileSync, existsSync, readFileSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { sizeOf, statPath } from '../files/walk.js'
+import { Objects } from '../git/objects.js'
+import type { Repository } from '../git/repository.js'
 import { inheritedEnvironment, rebaseEnvironment } from '../process/environment.js'
-import { sum } from '../support/collections.js'
-import { namesIn, remove, withParent, writeAtomically } from '../support/disk.js'
-import { unlessMissing } from '../support/errors.js'
+import { namesIn, remove, writeAtomically } from '../support/disk.js'
 import { bytesOf, type Inventory, type Item, takeInventory, totalBytes } from './inventory.js'
 import { tryToLock, withLock } from './lock.js'
 import { Runs, runStartTime } from './runs.js'
 import { Slot, type SlotServices } from './slot.js'
+import type { Store } from './store.js'
 
 export interface PruneOptions {
   /** Evict, least recently used first, until the store is this small. */
@@ -20,23 +21,16 @@ export interface PruneOptions {
   endingRun?: string | undefined
 }
 
-const MOST_SIZE_LINES = 1000
 const DAY = 86_400_000
 
 // A cache folder may be shared with repositories whose runs cannot be seen from here.
 const SHARED_CACHE_MARGIN = 60_000
 
-const sizeFile = ({ store }: SlotServices) => join(store.directory, 'size')
-
-/** Keeps a running total, so that the store is measured only when it may be over the cap. */
-export async function enforceCap(services: SlotServices, cap: number, endingRun: string): Promise<void> {
-  const path = sizeFile(services)
-  const lines = (unlessMissing(() => readFileSync(path, 'utf8')) ?? '').split('\n')
-  const estimate = sum(lines.map(Number)) + services.store.growth
-  if (estimate <= cap && lines.length < MOST_SIZE_LINES)
-    return withParent(path, () => appendFileSync(path, `${services.store.growth}\n`))
-  const release = await tryToLock(services.store.lockPath('prune'))
-  if (release) await new Pruner(services, { bytes: cap, endingRun }).run().finally(release)
+/** Leaves the work to another process, if one is at it. */
+export async function pruneIfFree(store: Store, repository: Repository, options: PruneOptions): Promise<void> {
+  const release = await tryToLock(store.lockPath('prune'))
+  const objects = new Objects(repository.git, store.scratchDirectory)
+  if (release) await new Pruner({ store, repository, objects }, options).run().finally(release)
 }
 
 export function prune(services: SlotServices, options: PruneOptions): Promise<{ before: number; after: number }> {
@@ -82,7 +76,7 @@ class Pruner {
       this.#bytes -= freed
     }
     this.#sweepLeftovers()
-    writeAtomically(sizeFile(this.#services), `${this.#bytes}\n`)
+    writeAtomically(this.#services.store.sizeFile, `${this.#bytes}\n`)
     return { before, after: this.#bytes }
   }
 

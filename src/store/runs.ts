@@ -37,6 +37,9 @@ export function newRunId(): string {
 export const runStartTime = (id: string): number =>
   Date.parse(id.replace(/^(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d)-(\d{3}).*/, '$1-$2-$3T$4:$5:$6.$7Z'))
 
+/** About what a run's record and events take on disk. */
+export const recordSize = ({ stages }: RunSummary): number => 2000 + 1200 * Object.keys(stages).length
+
 export const runRefs = (id: string): string => `refs/unison/runs/${id}`
 
 /** The record of every run in a repository: a folder each, with its summary, events and logs. */

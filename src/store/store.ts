@@ -40,6 +40,11 @@ export class Store {
     return join(userCacheDirectory(), 'worktrees', digestText(this.#commonDirectory).slice(0, 12))
   }
 
+  /** Sizes that add up to that of the store, one on each line. */
+  get sizeFile(): string {
+    return join(this.directory, 'size')
+  }
+
   get scratchDirectory(): string {
     return join(this.directory, 'scratch')
   }

@@ -1,5 +1,4 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
-import { homedir } from 'node:os'
 import { dirname, isAbsolute, join } from 'node:path'
 import { codeOf, UserError, unlessMissing } from './errors.js'
 
@@ -9,6 +8,9 @@ export const FORMAT = 1
 let temporaryCount = 0
 
 export const temporaryName = (path: string): string => `${path}.${process.pid}-${temporaryCount++}.tmp`
+
+// Loading node:os would cost every run a millisecond.
+const homedir = () => process.env.HOME || process.getBuiltinModule('node:os').homedir()
 
 /** Where worktrees and compiled code go. Nothing in it is paid for. */
 export function userCacheDirectory(): string {
