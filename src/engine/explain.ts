@@ -9,6 +9,7 @@ const MOST_FILES_NAMED = 20
 const SUBJECTS: Record<string, (member: string) => string> = {
   env: (name) => `the variable ${name}`,
   needs: (name) => `the result of ${name}`,
+  sets: (name) => `the files of ${name}`,
   tools: (command) => `the output of \`${command}\``,
   with: (name) => `the value ${name}`,
   agent: (setting) => `the agent's ${setting}`,
