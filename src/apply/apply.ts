@@ -89,8 +89,9 @@ export class Applier {
       }
       if (changes.length > 0 || application.commit)
         writeHistory(this.#archive, [...readHistory(this.#archive), application])
-      const result = await this.#conclude(tree, changes)
       if (application.commit) await unstage(repository, application.commit.paths)
+      const seenAs = await withCheckoutTree({ repository, objects, exclusion: checkout.exclusion }, (now) => now)
+      const result = await this.#conclude(tree, changes, seenAs)
       return { ...result, commit: application.commit?.id }
     })
   }
@@ -127,17 +128,15 @@ export class Applier {
     await objects.keep(`${runRefs(run)}/applied.${commit.slice(0, 7)}`, commit)
   }
 
-  async #conclude(tree: string, changes: FileChange[]): Promise<Applied & { status: 'applied' }> {
+  /** `seenAs` is the tree that the next build will see. It lacks any new file that git ignores. */
+  async #conclude(tree: string, changes: FileChange[], seenAs = tree): Promise<Applied & { status: 'applied' }> {
     const { store, objects } = this.#archive
     const ownFiles = new Set(this.#receipt?.ownFiles)
     const untested = (await objects.changes(this.#offer.tree, tree))
       .map(({ path }) => path)
       .filter((path) => !ownFiles.has(path))
-    const path = await receiptPath(store, objects, tree, ownFiles)
-    const done = Object.entries(this.#receipt?.stages ?? {}).filter(
-      ([, { isVerdict }]) => untested.length === 0 || !isVerdict,
-    )
-    writeRecord(path, { stages: { ...readRecord<Receipt>(path)?.stages, ...Object.fromEntries(done) } })
+    const path = await receiptPath(store, objects, seenAs, ownFiles)
+    writeRecord(path, { stages: { ...readRecord<Receipt>(path)?.stages, ...this.#receipt?.stages } })
     return { status: 'applied', changes, untested, cautions: await cautionsAbout(objects, changes) }
   }
 }

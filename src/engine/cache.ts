@@ -1,5 +1,6 @@
 import type { Usage } from '../agents/usage.js'
-import type { KeyedFiles } from '../files/listing.js'
+import { type KeyedFiles, type Listing, parseListing } from '../files/listing.js'
+import { openDifferingFolders } from '../git/outline.js'
 import { CheckoutMemory } from '../store/checkout-memory.js'
 import { withLock } from '../store/lock.js'
 import type { Entry, Manifest } from '../store/results.js'
@@ -73,9 +74,9 @@ export class Cache {
   }
 
   /** Counts a miss, and says why it is one. A dry run ends here. */
-  miss(work: Keyed, cause?: string): string {
+  async miss(work: Keyed, cause?: string): Promise<string> {
     const { tally } = work.job
-    const reason = cause ?? this.#reasonFor(work)
+    const reason = cause ?? (await this.#reasonFor(work))
     if (this.#session.options.holdsAgents && work.manifest.type === 'call')
       throw halted('held', `It would call an agent: ${reason}.`, 'press Enter')
     tally.misses++
@@ -127,7 +128,7 @@ export class Cache {
     for (const name of names[0]?.endsWith('\ngate') ? names.slice(0, 1) : names) this.lastKeys.note(name, work.key)
   }
 
-  #reasonFor(work: Keyed): string {
+  async #reasonFor(work: Keyed): Promise<string> {
     const { store, redactor } = this.#session
     if (this.#isForced(work)) return 'forced'
     if (this.#dropped.has(work.key)) return 'its cached result was damaged'
@@ -137,9 +138,20 @@ export class Cache {
     if (!lastKey) return work.job.isGate && work.job.tree ? 'a new candidate' : 'no earlier result'
     const last = store.results.get(lastKey)
     if (!last) return 'its last result is no longer in the cache'
-    const listingOf = (id: string) => (id === work.files.id ? work.files.text : store.blobs.read(id)?.toString())
     // In a dry run, what an unbuilt need will give is not known.
     const known = work.job.needs.some(isPending) ? { ...work.manifest, needs: last.manifest.needs } : work.manifest
-    return explain(last.manifest, redactor.data(known), listingOf).join('; ') || 'its key changed'
+    return (
+      explain(last.manifest, redactor.data(known), await this.#listings(last, work)).join('; ') || 'its key changed'
+    )
+  }
+
+  /** The files of the last result and of this work, if they differ and the former are still known. */
+  async #listings({ manifest }: Entry, { files }: Keyed): Promise<[Listing, Listing] | undefined> {
+    const { store, objects } = this.#session
+    const stored = manifest.files === files.id ? undefined : store.blobs.read(String(manifest.files))
+    if (!stored) return undefined
+    const [before, after] = [parseListing(stored.toString()), parseListing(files.text)]
+    await openDifferingFolders(objects, before, after)
+    return [before, after]
   }
 }

@@ -4,6 +4,7 @@ import { RiskPolicy } from '../agents/risk.js'
 import { fallbackChain, findInstalled, type Installed } from '../agents/roster.js'
 import type { Agent } from '../agents/runtime.js'
 import { globSet } from '../files/globs.js'
+import { keyedFiles } from '../files/listing.js'
 import { inheritedEnvironment } from '../process/environment.js'
 import { applyDelta, type Delta, isDeltaIntact, storeDelta } from '../store/delta.js'
 import { mapValues, once, unique } from '../support/collections.js'
@@ -16,7 +17,6 @@ import type { AgentRequest, Answer } from './kind.js'
 import { halted } from './outcome.js'
 import { attemptWithRetries, haltFor, isProviderDown, RESUMED } from './retries.js'
 import type { Tree } from './tree.js'
-import { keyedFiles } from './trees.js'
 
 /** What the cache holds for an agent call. */
 interface CallResult extends Pick<Answer, 'id' | 'text' | 'json' | 'note' | 'denials' | 'touched'> {
@@ -59,15 +59,15 @@ export class Call {
     const [first] = (await this.#candidates()) as [Candidate]
     const recalled = await this.recall()
     if (recalled) return recalled
-    if (options.isDryRun) cache.miss(first.work)
-    return cache.exclusively(first.work, async () => (await this.recall()) ?? this.#make(cache.miss(first.work)))
+    if (options.isDryRun) await cache.miss(first.work)
+    return cache.exclusively(first.work, async () => (await this.recall()) ?? this.#make(await cache.miss(first.work)))
   }
 
   readonly #candidates = once(async (): Promise<Candidate[]> => {
     const { session, stage, needs, definition } = this.#job
     const { agent, access = 'read', prompt, schema, key, label = '' } = this.#request
     const inputs = Array.isArray(definition.inputs) ? globSet(definition.inputs) : undefined
-    const files = keyedFiles(await session.trees.visibleFiles(this.#tree.id, inputs))
+    const files = await session.trees.keyOf(this.#tree.id, inputs)
     const manifest = {
       ...(key && mapValues(key, (value) => (value === undefined ? undefined : digestData(value)))),
       type: 'call' as const,
@@ -121,7 +121,7 @@ export class Call {
       delta.files.length > 0 ? applyDelta(objects, store.blobs, delta, this.#tree.id) : this.#tree.id,
     )
     // With `inputs`, the tree may differ where the change lies. A change that no longer fits is a miss.
-    const files = await objects.list(this.#tree.id)
+    const files = delta.files.length > 0 ? await objects.list(this.#tree.id) : new Map()
     if (delta.files.some(({ path, before }) => (files.get(path) ?? null) !== before) && !(await applied()))
       return undefined
     const critical = new RiskPolicy(project.settings.risk).criticalAmong(entry.result.touched)

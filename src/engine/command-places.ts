@@ -103,6 +103,7 @@ export class CheckoutPlace implements Place {
     const [files, sets] = before ? await Promise.all([this.#changedFiles(before), this.#changedSets()]) : [[], []]
     this.#job.tally.hasDrifted = sets.length > 0 || files.some((path) => before?.scan.has(path))
     await this.noteDrift()
+    this.#reading = undefined
     if (failure) throw failure.error
     return [...files, ...sets]
   }

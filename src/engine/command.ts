@@ -80,7 +80,7 @@ export class Command {
     await this.#place.noteDrift()
     if (!session.plan.named.has(stage.name)) return {}
     if (tree) throw failed('A service can be a target only in the checkout.')
-    this.#miss(undefined)
+    await this.#miss(undefined)
     await session.services.startAsTarget(service)
     return {}
   }
@@ -135,7 +135,7 @@ export class Command {
     return undefined
   }
 
-  #miss(work: Keyed | undefined): string {
+  async #miss(work: Keyed | undefined): Promise<string> {
     const { session, tally } = this.#job
     if (work) return session.cache.miss(work, this.#cause)
     tally.misses++
@@ -150,7 +150,7 @@ export class Command {
     const files = planned || tree || session.plan.needsSnapshot ? await this.#place.readInputs() : undefined
     const work = planned && files && withFiles(planned, files)
     if (work) tally.fingerprint = work.key
-    const reason = this.#miss(work)
+    const reason = await this.#miss(work)
     return this.#place.visit(async (site, lease) => {
       const sourcesBefore = await this.#clean(site)
       const startedAt = performance.now()

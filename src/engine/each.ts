@@ -46,7 +46,6 @@ async function fileItems(job: Job, patterns: string[]): Promise<string[]> {
       request,
       outputs: { items: paths },
       types: {},
-      isVerdict: false,
       yieldsChange: false,
     })
   return paths.map((path) => posix.relative(`/${stage.unit.directory}`, `/${path}`))

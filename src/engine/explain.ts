@@ -1,4 +1,4 @@
-import { editsBetween, parseListing } from '../files/listing.js'
+import { editsBetween, type Listing } from '../files/listing.js'
 import type { Manifest } from '../store/results.js'
 import { isRecord, unique } from '../support/collections.js'
 import { listed } from '../support/words.js'
@@ -20,12 +20,10 @@ const SUBJECTS: Record<string, (member: string) => string> = {
 // They follow from the files, so they are worth naming only if no file explains the change.
 const DERIVED = ['the diff changed', 'the tests changed']
 
-/** The differences between two manifests, in words. `listingOf` gives the text of a listing by its id. */
-export function explain(before: Manifest, after: Manifest, listingOf: (id: string) => string | undefined): string[] {
+/** The differences between two manifests, in words. `listings` holds the files of each, if known. */
+export function explain(before: Manifest, after: Manifest, listings: [Listing, Listing] | undefined): string[] {
   const fields = differingKeys(before, after)
-  const files = fields.includes('files')
-    ? changedFiles(listingOf(String(before.files)), listingOf(String(after.files)))
-    : []
+  const files = fields.includes('files') ? changedFiles(listings) : []
   const others = fields
     .filter((field) => field !== 'files')
     .flatMap((field) => describeField(field, before[field], after[field]))
@@ -42,10 +40,10 @@ function describeField(field: string, before: unknown, after: unknown): string[]
   return differingKeys(before, after).map((member) => `${subject(member)} changed`)
 }
 
-function changedFiles(beforeText: string | undefined, afterText: string | undefined): string[] {
-  if (beforeText === undefined || afterText === undefined) return ['its files changed']
-  const before = parseListing(beforeText)
-  const edits = [...editsBetween(before, parseListing(afterText))]
+function changedFiles(listings: [Listing, Listing] | undefined): string[] {
+  if (!listings) return ['its files changed']
+  const [before, after] = listings
+  const edits = [...editsBetween(before, after)]
   const groups = {
     changed: edits.filter(([path, state]) => state !== null && before.has(path)),
     added: edits.filter(([path]) => !before.has(path)),

@@ -130,6 +130,9 @@ Set \`resolve\` to an agent, or make one stage need the other.`
         each: undefined,
       },
       name: `${name ? `${name}/` : ''}resolve ${namesOf(theirs).at(-1)}`,
+      // As a stage added below the junction, it is forced along with it.
+      isAdded: true,
+      unit: { ...stage.unit, parents: [...stage.unit.parents, stage.name] },
       traits: { ...stage.traits, followsTree: false, yieldsChange: false, twin: 0 },
     }
     const conflict: Conflict = { ...sides, agent, base: session.trees.snapshot }

@@ -1,3 +1,4 @@
+import { keyedFiles } from '../files/listing.js'
 import type { Template } from '../graph/template.js'
 import { mapValues, toArray } from '../support/collections.js'
 import { digestData } from '../support/digest.js'
@@ -8,7 +9,6 @@ import type { Outcome } from './outcome.js'
 import { upstreamProductions } from './outcome.js'
 import type { Done } from './receipts.js'
 import type { Bound, Change, ChangeOutput, Tree } from './tree.js'
-import { keyedFiles } from './trees.js'
 import { keyedOutputs, type Values } from './values.js'
 
 /** Runs a stage's kind, once its needs have passed and its tree is known. */
@@ -26,15 +26,14 @@ export async function perform(builder: Builder, job: Job, values: Values, gates:
   if (stage.kind.usesCheckout) return run()
   job.tree = await session.trees.withRegenerated(job.tree as Tree, upstreamProductions(job.needs))
   const request = session.receipts.requestOf(job)
-  const done = await session.receipts.find(job, request)
+  const done = request && (await session.receipts.find(job, request))
   const outcome = done ? applied(job, done, gates) : await withChange(job, await run(), gates)
-  if (outcome.status === 'passed' && !job.judging) {
-    const { followsTree: isVerdict, yieldsChange } = stage.traits
+  if (outcome.status === 'passed' && request) {
+    const { yieldsChange } = stage.traits
     session.receipts.note(job.name, {
       request,
       outputs: outcome.outputs ?? {},
       types: job.tally.types,
-      isVerdict,
       yieldsChange,
     })
   }

@@ -1,7 +1,7 @@
 import { fallbackChain, findInstalled, type Installed } from '../agents/roster.js'
 import type { Project } from '../graph/project.js'
 import { dependenciesOf, gateClosure, reachable, type Stage, type Stages, upstreamOf } from '../graph/stage.js'
-import { sum, toArray, unique } from '../support/collections.js'
+import { remember, sum, toArray, unique } from '../support/collections.js'
 import { UserError } from '../support/errors.js'
 import { suggest } from '../support/suggest.js'
 import { shellWord } from '../support/words.js'
@@ -84,6 +84,8 @@ export function mostCalls(project: Project, plan: Plan, results: StageResult[]):
       (healer && stage.gates.length === 0 ? healCost(healer) : 0)
     )
   }
+  const byStage = new Map<string, StageResult[]>()
+  for (const result of results) if (!result.instances) remember(byStage, result.stage, () => []).push(result)
   const healCost = (healer: Stage) => healer.kind.mostCalls?.(healer.definition, 2) ?? 0
   const costs = reachable(
     stages,
@@ -91,7 +93,7 @@ export function mostCalls(project: Project, plan: Plan, results: StageResult[]):
     upstreamOf,
   ).map((stage) => {
     const cost = costOf(stage)
-    const built = results.filter((result) => result.stage === stage.name && !result.instances)
+    const built = byStage.get(stage.name) ?? []
     const isRepeated = stage.each || stage.unit.parents.some((name) => stages.get(name)?.each)
     const hasUnknownItems = isRepeated && !built.some((result) => result.name !== stage.name)
     if (hasUnknownItems && cost > 0) return Number.POSITIVE_INFINITY

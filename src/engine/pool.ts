@@ -2,7 +2,7 @@ import { once as firstEvent } from 'node:events'
 import { type AddressInfo, createServer } from 'node:net'
 import { join, posix } from 'node:path'
 import { globSet } from '../files/globs.js'
-import { filterListing } from '../files/listing.js'
+import { filterListing, keyedFiles } from '../files/listing.js'
 import { isManifestName } from '../files/manifests.js'
 import { statPath } from '../files/walk.js'
 import { NOTHING_KEPT } from '../git/worktree.js'
@@ -18,7 +18,6 @@ import { Lease } from './lease.js'
 import { StageEnded } from './outcome.js'
 import type { Session } from './session.js'
 import type { Tree } from './tree.js'
-import { keyedFiles } from './trees.js'
 
 interface Want {
   role: Role

@@ -1,4 +1,4 @@
-import { filterListing } from '../files/listing.js'
+import { filterListing, keyedFiles } from '../files/listing.js'
 import type { Entry, Manifest } from '../store/results.js'
 import type { Runs } from '../store/runs.js'
 import { digestData, digestText } from '../support/digest.js'
@@ -11,7 +11,6 @@ import type { Decision, Question } from './kind.js'
 import { halted } from './outcome.js'
 import type { Session } from './session.js'
 import type { Tree } from './tree.js'
-import { keyedFiles } from './trees.js'
 
 /** A question as `unison approve` needs it, to answer for exactly the content that was shown. */
 export interface AskedQuestion extends Question {
@@ -42,7 +41,7 @@ export class Questions {
       cache.use(work, entry)
       return entry.result
     }
-    const reason = cache.miss(work)
+    const reason = await cache.miss(work)
     const { askPerson } = options
     const decision =
       askPerson &&

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Declaration } from '../files/declared-outputs.js'
-import { filterListing } from '../files/listing.js'
+import { keyedFiles } from '../files/listing.js'
 import type { Objects } from '../git/objects.js'
+import { outlineOf } from '../git/outline.js'
 import { declarationsOf } from '../graph/outputs.js'
 import type { Store } from '../store/store.js'
 import { once } from '../support/collections.js'
@@ -12,15 +13,12 @@ import type { Job } from './job.js'
 import type { Outputs, Tally } from './outcome.js'
 import type { Session } from './session.js'
 import type { Tree } from './tree.js'
-import { keyedFiles } from './trees.js'
 
 /** A stage that passed, and what it was asked. */
 export interface Done {
   request: string
   outputs: Outputs
   types: Tally['types']
-  /** A verdict holds only for the very tree that was judged. */
-  isVerdict: boolean
   yieldsChange: boolean
 }
 
@@ -43,7 +41,7 @@ export async function receiptPath(
   tree: string,
   ownFiles: Set<string>,
 ): Promise<string> {
-  const files = filterListing(await objects.list(tree), (path) => !ownFiles.has(path))
+  const files = await outlineOf(objects, tree, [...ownFiles])
   return join(receiptsDirectory(store), `${keyedFiles(files).id}.json`)
 }
 
@@ -59,32 +57,23 @@ export class Receipts {
     this.#session = session
   }
 
-  async find(job: Pick<Job, 'name' | 'stage' | 'tree' | 'judging'>, request: string): Promise<Done | undefined> {
+  async find(job: Pick<Job, 'name' | 'stage' | 'tree'>, request: string): Promise<Done | undefined> {
     const { trees, options, plan } = this.#session
     const isForced = options.force && plan.named.has(job.stage.name)
-    if (isForced || job.judging || job.tree?.id !== trees.snapshot.id) return undefined
+    if (isForced || job.tree?.id !== trees.snapshot.id) return undefined
     const done = (await this.#stored()).get(job.name)
     return done?.request === request ? done : undefined
   }
 
-  requestOf({ stage, definition, values, item }: Job): string {
-    const { agents } = this.#session.project
-    const isVerdict = stage.traits.followsTree
-    // A task is done whichever agent did it. A verdict is one reviewer's, on one range.
-    const counts = ([key]: [string, unknown]) =>
-      !INCIDENTAL.includes(key) && (isVerdict || stage.kind.fields[key] !== 'agent')
-    const judges = isVerdict && [
-      stage.agents.map((name) => agents.get(name)),
-      this.#session.options.base,
-      [...this.#session.findings.dismissals()],
-    ]
-    return digestData([
-      stage.kindName,
-      Object.fromEntries(Object.entries(definition).filter(counts)),
-      values,
-      item,
-      judges,
-    ])
+  /**
+   * Undefined for a stage that only judges its tree: a gate, or a loop with no task. A verdict is never carried over to
+   * another tree, and on the same tree it is in the cache.
+   */
+  requestOf({ stage, definition, values, item }: Job): string | undefined {
+    if (stage.traits.followsTree || (stage.gates.length > 0 && definition.prompt === undefined)) return undefined
+    // A task is done whichever agent did it.
+    const counts = ([key]: [string, unknown]) => !INCIDENTAL.includes(key) && stage.kind.fields[key] !== 'agent'
+    return digestData([stage.kindName, Object.fromEntries(Object.entries(definition).filter(counts)), values, item])
   }
 
   note(name: string, done: Done): void {

@@ -125,5 +125,5 @@ const circumstancesOf = (root: string, variables: string[], inRoot = implicitInp
 /** Its times are left out, since every run that uses a result moves them. */
 function stampOfResult(store: Store, key: string): string {
   const stats = statPath(store.results.path(key))
-  return `${stats?.ino} ${stats?.size}`
+  return `${stats?.ino} ${stats?.birthtimeMs} ${stats?.size}`
 }

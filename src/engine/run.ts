@@ -90,10 +90,9 @@ export class Run {
       })
       clearTimeout(timer)
       await this.#clearUp()
+      const reached = new Set(this.#builder.results.map(({ stage }) => stage))
       for (const { name, kindName, unit } of plan.stages) {
-        const hasInstances =
-          unit.parents.some((parent) => project.stages.get(parent)?.each) ||
-          this.#builder.results.some(({ stage }) => stage === name)
+        const hasInstances = unit.parents.some((parent) => project.stages.get(parent)?.each) || reached.has(name)
         if (!this.#builder.reports.byName.has(name) && !hasInstances) this.#builder.reports.addUnreached(name, kindName)
       }
       return this.#conclude(verdict)

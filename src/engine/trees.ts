@@ -6,29 +6,31 @@ import {
   isLink,
   isSafePath,
   isSubmodule,
+  type KeyedFiles,
+  keyedFiles,
   type Listing,
   MODES,
   modeOf,
 } from '../files/listing.js'
 import { isImplicitInputName } from '../files/manifests.js'
 import type { Exclusion } from '../git/capture.js'
+import { outlineOf } from '../git/outline.js'
 import { findReviewBase } from '../git/review-base.js'
 import { withCheckoutTree } from '../git/snapshot.js'
 import type { SnapshotRecord } from '../store/runs.js'
-import { once } from '../support/collections.js'
+import { once, remember } from '../support/collections.js'
 import { UserError } from '../support/errors.js'
 import type { Diff, TreeTools } from './kind.js'
 import { failed, type Production } from './outcome.js'
 import type { Session } from './session.js'
 import type { Tree } from './tree.js'
 
-export { keyedFiles } from '../files/listing.js'
-
 /** The snapshot of a run, and the trees that grow from it. */
 export class Trees {
   readonly #session: Session
   #snapshot: Tree | undefined
   #isElsewhere = false
+  readonly #keys = new Map<string, Promise<KeyedFiles>>()
   readonly #sorted = new WeakMap<Listing, string[]>()
   readonly #implicit = new WeakMap<Listing, Listing>()
   record: SnapshotRecord | undefined
@@ -82,6 +84,13 @@ export class Trees {
     if (!snapshot) throw new UserError(`--at: the run ${summary.run} had no agent stage, so it took no snapshot.`)
     this.#isElsewhere = snapshot.head !== (await objects.git.resolve('HEAD'))
     return snapshot
+  }
+
+  /** What stands for a tree in a key: all of it or what `inputs` names, less the files that configure Unison. */
+  async keyOf(tree: string, inputs?: GlobSet): Promise<KeyedFiles> {
+    const { objects, project } = this.#session
+    if (inputs) return keyedFiles(await this.visibleFiles(tree, inputs))
+    return remember(this.#keys, tree, async () => keyedFiles(await outlineOf(objects, tree, [...project.ownFiles])))
   }
 
   /** What an agent can read in a tree: all of it or what `inputs` names, less the files that configure Unison. */
@@ -186,6 +195,7 @@ export class Trees {
   })
 
   async #read(tree: Tree, paths: string[]): Promise<(string | undefined)[]> {
+    if (paths.length === 0) return []
     const { objects } = this.#session
     const files = await objects.list(tree.id)
     const states = paths

@@ -1,25 +1,8 @@
-import { closeSync, fstatSync, openSync, readlinkSync, readSync, type Stats } from 'node:fs'
+import { readlinkSync, type Stats } from 'node:fs'
 import { unlessMissing } from '../support/errors.js'
-import { hashBytes, startBlob } from './blob-id.js'
+import { hashBytes, hashFile } from './blob-id.js'
 import { type FileState, type Listing, MODES } from './listing.js'
 import type { Scan } from './walk.js'
-
-const chunk = Buffer.allocUnsafe(1 << 20)
-
-/** Hashes a file in constant memory, showing each chunk to `inspect` on the way. */
-export function hashFile(path: string, inspect?: (bytes: Buffer) => void): string {
-  const descriptor = openSync(path, 'r')
-  try {
-    const hash = startBlob(fstatSync(descriptor).size)
-    for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk)) {
-      hash.update(chunk.subarray(0, size))
-      inspect?.(chunk.subarray(0, size))
-    }
-    return hash.digest('hex')
-  } finally {
-    closeSync(descriptor)
-  }
-}
 
 export function stateOnDisk(path: string, stats: Stats): FileState {
   if (stats.isSymbolicLink()) return `${MODES.link} ${hashBytes(readlinkSync(path, 'buffer'))}`

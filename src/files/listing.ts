@@ -9,7 +9,7 @@ export type Listing = Map<string, FileState>
 /** The new state of each changed file. Null is a deletion. */
 export type Edits = Map<string, FileState | null>
 
-export const MODES = { file: '100644', executable: '100755', link: '120000', submodule: '160000' }
+export const MODES = { file: '100644', executable: '100755', link: '120000', submodule: '160000', folder: '040000' }
 
 export const modeOf = (state: FileState): string => state.slice(0, 6)
 export const blobOf = (state: FileState): string => state.slice(7)

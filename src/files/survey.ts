@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import type { Stats } from 'node:fs'
 import { join } from 'node:path'
 import type { Repository } from '../git/repository.js'
@@ -39,6 +39,8 @@ interface Proof {
 type Remembered = Sighting & { proof?: Proof | undefined }
 
 interface SurveyRecord {
+  /** Another release may choose files differently. */
+  version: string
   /** The declared outputs, which decide what counts as a product. */
   rules: string
   index: number[]
@@ -60,10 +62,7 @@ export function signatureOf(scan: Scan): string {
     numbers[offset++] = stats.size
     numbers[offset++] = stats.ino
   }
-  return createHash('sha1')
-    .update([...scan.keys()].join('\0'))
-    .update(numbers)
-    .digest('base64url')
+  return hash('sha1', hash('sha1', numbers) + [...scan.keys()].join('\0'), 'base64url')
 }
 
 /**
@@ -80,7 +79,7 @@ export class Survey {
   #hasNewStamps = false
   readonly #index: number[]
   readonly #sightings: Map<string, Remembered>
-  readonly #fresh = new Map<string, FreshSighting>()
+  readonly #fresh = new Map<string, Remembered>()
   readonly #stamps = new Map<string, number[]>()
   /** Resolves to the tracked files that git does not vouch for, sorted, or to nothing if no proof can be used. */
   readonly #reported: Promise<string[] | undefined>
@@ -91,7 +90,8 @@ export class Survey {
     this.#rules = rules
     this.#visibility = visibility
     this.#index = stampOf(statPath(join(repository.gitDirectory, 'index')))
-    const record = readRecord<SurveyRecord>(this.#path)
+    const stored = readRecord<SurveyRecord>(this.#path)
+    const record = stored?.version === UNISON_VERSION ? stored : undefined
     this.#sightings = new Map(record?.sightings)
     this.#reported = this.#verify(record)
     // It may fail while nothing is waiting for it yet.
@@ -126,27 +126,29 @@ export class Survey {
   }
 
   /** Stat data is evidence only once a later write would have to change it. */
-  note(key: string, sighting: FreshSighting): void {
-    const { scan, look } = sighting
-    if ([...scan.values()].every(({ ctimeMs }) => isSettled(ctimeMs, look.startedAt))) this.#fresh.set(key, sighting)
+  async note(key: string, sighting: FreshSighting): Promise<void> {
+    const { id, signature, scan, look } = sighting
+    for (const { ctimeMs } of scan.values()) if (!isSettled(ctimeMs, look.startedAt)) return
+    const isNoted = this.#fresh.get(key)?.signature === signature && this.#fresh.get(key)?.proof
+    if (isNoted || !this.#visibility) return
+    // The proof is made now, since the stat data that it is made from is far larger.
+    const [reported, tracked] = await Promise.all([this.#sortedReport(), this.#visibility.tracked()])
+    this.#fresh.set(key, { id, signature, proof: proofOf(sighting, reported, tracked) })
   }
 
   async save(): Promise<void> {
     if (!this.#visibility || (this.#fresh.size === 0 && !this.#hasNewStamps)) return
-    const [isCurrent, reported, tracked] = await Promise.all([
-      this.#reported,
-      this.#sortedReport(),
-      this.#visibility.tracked(),
-    ])
+    const isCurrent = await this.#reported
     const sightings = new Map(
       [...this.#sightings].map(([key, old]) => [key, isCurrent ? old : { ...old, proof: undefined }]),
     )
     for (const [key, fresh] of this.#fresh) {
       sightings.delete(key)
-      sightings.set(key, { id: fresh.id, signature: fresh.signature, proof: proofOf(fresh, reported, tracked) })
+      sightings.set(key, fresh)
     }
     const verdicts = [...this.#visibility.verdicts]
     const record = {
+      version: UNISON_VERSION,
       rules: this.#rules,
       index: this.#index,
       verdicts,

@@ -28,7 +28,7 @@ export interface Reading extends Sighting {
 
 interface Known {
   sighting?: Promise<Sighting>
-  scanned?: Promise<{ look: Look; scan: Scan; signature: string }>
+  scanned?: Promise<{ look: Look; scan: Scan; signature: string }> | undefined
   reading?: Promise<Reading>
 }
 
@@ -118,7 +118,9 @@ export class Surveyor {
     const scanned = await this.#scan(selection, known)
     const id = this.#survey().idFor(selection.key, scanned.signature)
     if (!id) return this.read(selection, known)
-    this.#survey().note(selection.key, { ...scanned, id })
+    // Most sightings are never read, and a large build cannot afford to keep all their stat data.
+    known.scanned = undefined
+    await this.#survey().note(selection.key, { ...scanned, id })
     return { id, signature: scanned.signature }
   }
 
@@ -136,7 +138,7 @@ export class Surveyor {
     this.#useRecord(selection.key, scan, signature)
     const listing = this.hasher.listing(scan, look.startedAt)
     const files = keyedFiles(listing)
-    this.#survey().note(selection.key, { id: files.id, signature, look, scan })
+    await this.#survey().note(selection.key, { id: files.id, signature, look, scan })
     this.sighted.set(selection.key, files.id)
     return { ...files, signature, scan, listing }
   }
@@ -144,8 +146,9 @@ export class Surveyor {
   /** A large selection keeps the state of each file, so that one edit costs one hash. */
   #useRecord(key: string, scan: Scan, signature: string): void {
     let bytes = 0
-    for (const { size } of scan.values()) bytes += size
-    if (scan.size < WORTH_RECORDING.files && bytes < WORTH_RECORDING.bytes) return
+    // A large lockfile is in every selection, and one record of it is enough.
+    for (const [path, { size }] of scan) if (!this.hasher.known.has(path)) bytes += size
+    if (scan.size < WORTH_RECORDING.files && bytes < WORTH_RECORDING.bytes && !this.#recorded.has(key)) return
     const recorded = remember(this.#recorded, key, () => {
       const record = readRecord<{ signature?: string; files: [string, KnownFile][] }>(this.#recordPath(key))
       for (const [path, file] of record?.files ?? [])

@@ -51,14 +51,17 @@ export class Objects {
   list(tree: string): Promise<Listing> {
     const [oldest] = this.#listings.keys()
     if (oldest && !this.#listings.has(tree) && this.#listings.size >= LISTINGS_KEPT) this.#listings.delete(oldest)
-    return remember(this.#listings, tree, async () => {
-      const listing: Listing = new Map()
-      for (const line of await this.git.fields(['ls-tree', '-r', '-z', tree])) {
-        const tab = line.indexOf('\t')
-        listing.set(line.slice(tab + 1), line.slice(0, 7) + line.slice(line.indexOf(' ', 7) + 1, tab))
-      }
-      return listing
-    })
+    return remember(this.#listings, tree, () => this.entries(tree, ['-r']))
+  }
+
+  /** What a tree holds directly. */
+  async entries(tree: string, flags: string[] = []): Promise<Listing> {
+    const listing: Listing = new Map()
+    for (const line of await this.git.fields(['ls-tree', ...flags, '-z', tree])) {
+      const tab = line.indexOf('\t')
+      listing.set(line.slice(tab + 1), line.slice(0, 7) + line.slice(line.indexOf(' ', 7) + 1, tab))
+    }
+    return listing
   }
 
   async changes(from: string, to: string): Promise<FileChange[]> {

@@ -1,13 +1,12 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
 import { ancestorsOf } from '../files/globs.js'
-import { filterListing } from '../files/listing.js'
 import type { Environment } from '../process/environment.js'
 import { withLock } from '../store/lock.js'
 import { namesIn, remove } from '../support/disk.js'
 import { unlessMissing } from '../support/errors.js'
 import { captureTree, type Exclusion, untrackedFiles } from './capture.js'
-import { Git } from './git.js'
+import { Git, touchedFiles } from './git.js'
 import type { Objects } from './objects.js'
 import type { Repository } from './repository.js'
 import { copyIndex } from './snapshot.js'
@@ -109,12 +108,49 @@ export class Worktree {
     remove(join(this.root, '.git'))
     writeFileSync(join(this.root, '.git'), `gitdir: ${admin}\n`)
     const { git } = this
-    await this.#followAttributes(tree)
-    await Promise.all([this.#checkOut(commit), git.run(['update-ref', '--no-deref', 'HEAD', commit])])
-    await this.#clean(kept)
+    const held = this.#takeHeldTree()
+    const [touched, untracked] = await Promise.all([
+      held && touchedFiles(git).catch(() => undefined),
+      held === tree && this.#untrackedRoots().catch(() => undefined),
+      git.run(['update-ref', '--no-deref', 'HEAD', commit]),
+    ])
+    const isAsWanted = held === tree && touched?.length === 0 && untracked
+    if (!isAsWanted) await this.#checkOut(tree, held, touched?.length === 0)
+    await this.#clean(kept, isAsWanted || (await this.#untrackedRoots()))
+    writeFileSync(this.#heldFile, tree)
     if (existsSync(join(this.root, '.gitmodules')))
       await fillSubmodules(this.#repository.root, this.root, await this.#objects.list(tree))
     copyIndex(this.#index, join(admin, 'index'))
+  }
+
+  /** Says which tree the index describes. It is absent while the index is being changed. */
+  get #heldFile(): string {
+    return join(this.#slot, 'tree')
+  }
+
+  #takeHeldTree(): string | undefined {
+    const held = unlessMissing(() => readFileSync(this.#heldFile, 'utf8'))
+    remove(this.#heldFile)
+    return held || undefined
+  }
+
+  /** Without an index git writes every file afresh. That also mends an index which a power cut has damaged. */
+  async #checkOut(tree: string, held: string | undefined, isClean: boolean): Promise<void> {
+    const readTree = (mode: string) => this.git.run(['read-tree', mode, '-u', tree]).then(() => true)
+    const canKeepIndex = held && (await this.#hasSameAttributes(held, tree))
+    // A merge looks only at the files that differ between the trees, where a reset looks at all.
+    const isDone =
+      canKeepIndex &&
+      ((isClean && (await readTree('-m').catch(() => false))) || (await readTree('--reset').catch(() => false)))
+    if (isDone) return
+    remove(this.#index)
+    await readTree('--reset')
+  }
+
+  /** Git rewrites only files whose blob differs, so under new attributes the rest would keep their old line ends. */
+  async #hasSameAttributes(held: string, tree: string): Promise<boolean> {
+    const query = ['diff-tree', '-r', '--quiet', held, tree, '--', ':(glob)**/.gitattributes']
+    return (await this.#objects.git.run(query, { allow: [1, 128] })).code === 0
   }
 
   async untracked(): Promise<Keepsakes> {
@@ -123,37 +159,21 @@ export class Worktree {
   }
 
   /** The files as they are now, as a git tree. */
-  capture(exclusion: Exclusion): Promise<string> {
+  async capture(exclusion: Exclusion): Promise<string> {
     remove(`${this.#index}.lock`)
-    return captureTree(this.git, exclusion)
-  }
-
-  /** A power cut can leave the index damaged. Without one, git writes every file afresh. */
-  async #checkOut(commit: string): Promise<void> {
-    const readTree = () => this.git.run(['read-tree', '--reset', '-u', commit])
-    await readTree().catch(() => {
-      remove(this.#index)
-      return readTree()
-    })
-  }
-
-  /** Git rewrites only files whose blob differs, so under new attributes the rest would keep their old line ends. */
-  async #followAttributes(tree: string): Promise<void> {
-    const files = await this.#objects.list(tree)
-    const attributes = JSON.stringify([...filterListing(files, (path) => path.endsWith('.gitattributes'))])
-    const record = join(this.#slot, 'attributes')
-    if (unlessMissing(() => readFileSync(record, 'utf8')) === attributes) return
-    remove(this.#index)
-    writeFileSync(record, attributes)
+    const held = this.#takeHeldTree()
+    const tree = await captureTree(this.git, exclusion)
+    if (held && (held === tree || (await this.#hasSameAttributes(held, tree)))) writeFileSync(this.#heldFile, tree)
+    return tree
   }
 
   #untrackedRoots(): Promise<string[]> {
     return this.git.fields(['ls-files', '-z', '--others', '--directory'])
   }
 
-  async #clean(kept: Keepsakes): Promise<void> {
+  async #clean(kept: Keepsakes, untracked: string[]): Promise<void> {
     const isKept = underRoots(kept.roots)
-    const strays = (await this.#untrackedRoots()).filter((path) => !isKept(path))
+    const strays = untracked.filter((path) => !isKept(path))
     if (kept.roots.length > 0) {
       const keptFiles = new Set(kept.visible)
       strays.push(...(await untrackedFiles(this.git)).filter((path) => !keptFiles.has(path)))

@@ -3,6 +3,7 @@ import { topologicalSort } from 'graphology-dag'
 import type { Agent } from '../agents/runtime.js'
 import { inside, type Problems } from '../config/problems.js'
 import { once } from '../support/collections.js'
+import { digestData } from '../support/digest.js'
 import { suggest } from '../support/suggest.js'
 import { linkFileSets } from './file-sets.js'
 import { dependenciesOf, gateClosure, reachable, type Stage, type Stages, stageNamed, upstreamOf } from './stage.js'
@@ -92,17 +93,16 @@ function numberTwins(stages: Stages, agents: Map<string, Agent>): void {
   const counts = new Map<string, number>()
   for (const stage of stages.values()) {
     if (stage.agents.length === 0 || stage.traits.followsTree) continue
-    const { runtime, model, effort, command } = agents.get(stage.agents[0] as string) ?? {}
-    const request = JSON.stringify([
-      stage.kindName,
-      stage.definition.prompt,
-      stage.with,
-      stage.each,
-      runtime,
-      model,
-      effort,
-      command,
-    ])
+    const { prompt, schema, inputs } = stage.definition
+    if (prompt === undefined) continue
+    const agent = {
+      ...agents.get(stage.agents[0] as string),
+      name: undefined,
+      directory: undefined,
+      price: undefined,
+      fallback: undefined,
+    }
+    const request = digestData([stage.kindName, prompt, schema, inputs, stage.with, stage.each, agent])
     stage.traits.twin = counts.get(request) ?? 0
     counts.set(request, stage.traits.twin + 1)
   }

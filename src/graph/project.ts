@@ -8,7 +8,7 @@ import type { Settings } from '../config/settings.js'
 import type { ParamConfig } from '../config/types.js'
 import { DeclaredOutputs } from '../files/declared-outputs.js'
 import { openRepository, type Repository } from '../git/repository.js'
-import { once } from '../support/collections.js'
+import { isRecord, once } from '../support/collections.js'
 import { UserError } from '../support/errors.js'
 import { suggest } from '../support/suggest.js'
 import { analyze } from './analyze.js'
@@ -47,6 +47,7 @@ export interface Project {
 export async function loadProject(options: ProjectOptions, opened?: OpenConfig): Promise<Project> {
   const { file, directory, source, touchedAtStart } = opened ?? (await openConfig(options.config))
   const repository = await openRepository(directory, touchedAtStart)
+  economizeIfLarge(source.data)
   const compiler = new Compiler(repository.root)
   const { problems, stages, agents, ownFiles, plugins, settings } = compiler
   const config = compiler.check(source)
@@ -69,6 +70,12 @@ export async function loadProject(options: ProjectOptions, opened?: OpenConfig):
     declaredOutputs: once(() => new DeclaredOutputs([...stages.values()].flatMap(declarationsOf))),
     extend: (owner, instance, added) => extend(compiler, owner, instance, added),
   }
+}
+
+/** V8 lets a heap grow to four times what is live. Every fork copies the page tables, so a large heap also slows each command. */
+function economizeIfLarge(config: unknown): void {
+  const isLarge = isRecord(config) && isRecord(config.stages) && Object.keys(config.stages).length > 5000
+  if (isLarge) process.getBuiltinModule('node:v8').setFlagsFromString('--heap-growing-percent=20')
 }
 
 function topUnit(

@@ -29,6 +29,8 @@ export const develop: StageKind<DevelopStage> = {
     return new Loop(
       {
         ...{ agent, task, rounds, allowEmpty, protect, only },
+        // With no task, nothing else in the key tells two loops of one agent apart.
+        key: task === undefined ? { stage: context.name } : {},
         checkFirst: task === undefined || Boolean(checkFirst),
         check: (candidate, earlier) => context.build(undefined, candidate, { base, task, earlier }),
       },

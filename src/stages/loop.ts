@@ -23,6 +23,8 @@ export interface LoopPlan extends Rules {
   origin?: Tree
   /** More values for the key of each round. */
   key?: Record<string, unknown>
+  /** How to go on after a halt, where raising `rounds` is not the way. */
+  advice?: string
   /** Builds the gates on a candidate. */
   check(candidate: Tree, earlier: () => Promise<string>): Promise<GateReport>
 }
@@ -157,7 +159,8 @@ export class Loop {
       ...failures.slice(0, 3).map(({ stage, feedback }) => `${stage}: ${clip(feedback, 1500)}`),
       last.denials.length > 0 && `The agent was refused: ${listed(last.denials)}. See the agent's \`allow\`.`,
       last.touched.length === 0 && last.text && `The agent said: ${clip(last.text, 600)}`,
-      `To go on from here, raise \`rounds\` above ${Math.max(noteOf(last).limit, this.#rounds.length)}. To start again, add --force.`,
+      this.#plan.advice ??
+        `To go on from here, raise \`rounds\` above ${Math.max(noteOf(last).limit, this.#rounds.length)}. To start again, add --force.`,
     ]
     return {
       status: 'halted',

@@ -1,7 +1,7 @@
 import type { GateReport, StageContext, StageKind } from '../engine/kind.js'
 import type { Tree } from '../engine/tree.js'
 import { escapeGlob } from '../files/globs.js'
-import { clip, listed } from '../support/words.js'
+import { clip, listed, shellWord } from '../support/words.js'
 import { Loop } from './loop.js'
 
 export interface Conflict {
@@ -35,6 +35,7 @@ A file with no markers was deleted on one side, or is not text: decide whether i
     const loop = new Loop(
       {
         ...{ agent, task, rounds: 3, checkFirst: false, allowEmpty: true, origin: marked },
+        advice: 'To have the conflict resolved afresh, evict these rounds and build again.',
         protect: protect.length > files.length ? protect : [],
         // The markers name commits, so the key takes the other side's content and not the marked tree.
         key: { 'other side': (await context.git.diff(base.id, theirs.id)).files },
@@ -45,7 +46,9 @@ A file with no markers was deleted on one side, or is not text: decide whether i
       context,
     )
     const outcome = await loop.run()
-    return outcome.status === 'halted' ? { ...outcome, reason: 'conflict', files } : outcome
+    return outcome.status === 'halted'
+      ? { ...outcome, reason: 'conflict', files, next: `unison cache evict ${shellWord(context.name)}` }
+      : outcome
   },
 }
 

@@ -1,7 +1,6 @@
 import { constants, copyFileSync, existsSync, readFileSync, renameSync } from 'node:fs'
 import { join } from 'node:path'
-import { hashBytes } from '../files/blob-id.js'
-import { hashFile } from '../files/hasher.js'
+import { hashBytes, hashFile } from '../files/blob-id.js'
 import { remove, temporaryName, withParent, writeAtomically } from '../support/disk.js'
 import { unlessMissing } from '../support/errors.js'
 

@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto'
+import { hash } from 'node:crypto'
 import { isRecord } from './collections.js'
 
 export type Digest = string & { readonly brand: 'Digest' }
 
-export const digestText = (text: string): Digest => createHash('sha256').update(text).digest('hex') as Digest
+export const digestText = (text: string): Digest => hash('sha256', text) as Digest
 
 /** The digest of plain data. The order of keys does not count. */
 export const digestData = (value: unknown): Digest => digestText(JSON.stringify(value, sortKeys) ?? '')

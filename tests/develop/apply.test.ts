@@ -165,3 +165,28 @@ test('apply points out secret-looking and very large new files (A10)', async () 
     'note: The new file notes.txt looks like a secret.',
   ])
 })
+
+test('a review of the tree before the change says nothing of the tree after it', async () => {
+  const repository = task()
+  repository.write({ 'b.txt': 'mine' })
+  expect((await repository.build('review code --apply')).code).toBe(0)
+  expect(await repository.build('review')).toMatchObject({ code: 0, calls: 1 })
+})
+
+test('a loop with no task checks an untested tree again, with its review', async () => {
+  const repository = task({ breaks: null }, { 'b.txt': 'unreviewed' }, { breaks: '' })
+  const config = JSON.parse(repository.read('unison.json'))
+  repository.configure({ ...config, stages: { ...config.stages, fix: { develop: 'dev', until: ['review'] } } })
+  await repository.build('fix --apply')
+  expect(await repository.build('fix')).toMatchObject({ code: 0, calls: 1, stages: { review: { cached: false } } })
+})
+
+test('the receipt holds when the change has a file that git ignores', async () => {
+  const repository = task()
+  repository.write({
+    'unison.json': repository.read('unison.json').replace('"ask":', '"file": "ignored-plan.md", "ask":'),
+  })
+  await repository.build('code --apply')
+  expect(repository.read('ignored-plan.md')).toBe('Plan 1\n')
+  expect(await repository.build('code')).toMatchObject({ code: 0, calls: 0 })
+})

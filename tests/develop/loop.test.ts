@@ -290,3 +290,17 @@ test('a fault that is not in the code ends the loop without another round', asyn
   expect(await repository.build('code')).toMatchObject({ code: 2, halt: { reason: 'invalid-answer' } })
   expect(developer.count).toBe(1)
 })
+
+test('loops with no prompt keep their own rounds, wherever they stand in the config', async () => {
+  const repository = createRepository()
+  const developer = repository.standIn((call) => call.write({ [call.stage]: '' }))
+  const loop = (name) => ({
+    [`has-${name}`]: { run: `test -f ${name}` },
+    [name]: { develop: 'dev', until: [`has-${name}`] },
+  })
+  repository.configure({ agents: { dev: developer.agent }, stages: loop('old') })
+  await repository.build('old')
+  repository.configure({ agents: { dev: developer.agent }, stages: { ...loop('new'), ...loop('old') } })
+  expect((await repository.build('old')).calls).toBe(0)
+  expect(await repository.build('new')).toMatchObject({ calls: 1, change: { files: ['new'] } })
+})

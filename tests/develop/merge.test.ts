@@ -145,3 +145,11 @@ test('a call in flight is finished and kept when a sibling halts', async () => {
   expect((await run.done).code).toBe(2)
   expect(await repository.build('b')).toMatchObject({ code: 0, calls: 0 })
 })
+
+test('a resolver that stalled is asked again after the command that its halt gives', async () => {
+  const { repository, resolver } = features(sameLine, { ship: { needs: ['a', 'b'], resolve: 'merger' } })
+  expect((await repository.build('ship')).next).toBe("unison cache evict 'ship/resolve b'")
+  await repository.unison(['cache', 'evict', 'ship/resolve b'])
+  resolver.handler = (call) => call.write({ 'shared.txt': 'both\n' })
+  expect(await repository.build('ship')).toMatchObject({ code: 0, calls: 1 })
+})

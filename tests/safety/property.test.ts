@@ -69,7 +69,8 @@ test('after any edits, a cached build equals a clean build', { timeout: 60_000 +
     for (const { changes, followsRest } of [{ changes: [], followsRest: false }, ...history]) {
       if (followsRest) {
         await restUntilNextSecond()
-        reports.push(...(await expectCleanResult(repository, lines)))
+        // The first build after a rest makes the proofs, and the second can be a replay.
+        for (const _time of [1, 2]) reports.push(...(await expectCleanResult(repository, lines)))
       }
       for (const change of changes) applyEdit(repository, change)
       reports.push(...(await expectCleanResult(repository, lines)))
