@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname, join, relative } from 'node:path'
 import { compileFunction } from 'node:vm'
 import type { Jiti } from 'jiti'
 import { isRecord, once } from '../support/collections.js'
@@ -98,7 +98,14 @@ class Loader {
     const [, fault] = /^exports\.__JITI_ERROR__ = (.*)/s.exec(code) ?? []
     if (fault) {
       const { message, line } = JSON.parse(fault)
-      throw new Error(`${message.trim()} (line ${line})`)
+      throw new ConfigError([
+        {
+          file: relative(process.cwd(), this.#file),
+          line,
+          key: '',
+          message: `Cannot evaluate this file: ${message.trim()}`,
+        },
+      ])
     }
     ifPossible(() => writeAtomically(path, code + stamp))
     return code + stamp

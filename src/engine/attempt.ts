@@ -18,7 +18,7 @@ import { commandLine, listed } from '../support/words.js'
 import { type Job, valueEnvironment } from './job.js'
 import type { AgentRequest } from './kind.js'
 import type { Lease } from './lease.js'
-import { halted, upstreamProductions } from './outcome.js'
+import { halted } from './outcome.js'
 import { storageHalt } from './session.js'
 import type { Tree } from './tree.js'
 
@@ -67,7 +67,10 @@ export class Attempt {
       return session.pool.lend(
         { role: 'agent', job, tree: startFrom, forgivesSetup: startFrom.id !== tree.id },
         async (lease, slot) => {
-          await lease.place(upstreamProductions(job.needs), 'products only')
+          await lease.place(
+            job.needs.flatMap((need) => need.productions),
+            'products only',
+          )
           mkdirSync(join(lease.root, session.project.unit.directory), { recursive: true })
           session.throwIfStopping()
           return this.#inWorktree(lease, slot)

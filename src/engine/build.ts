@@ -4,8 +4,8 @@ import type { Offer, RunStatus } from '../report/events.js'
 import { runRefs } from '../store/runs.js'
 import { listed } from '../support/words.js'
 import type { Builder } from './builder.js'
-import type { Junction } from './joins.js'
-import { causesOf, gravestFirst, hasPassed, isPending, type StageResult } from './outcome.js'
+import type { Junction, Placement } from './joins.js'
+import { causesOf, gravestFirst, hasPassed, isPending, type StageResult, upstreamProductions } from './outcome.js'
 import type { Problem, Verdict } from './summary.js'
 import type { Tree } from './tree.js'
 
@@ -22,9 +22,11 @@ export async function buildTargets(builder: Builder): Promise<Verdict> {
   }
   // These wait only for their own needs, even where the stage that needs them must first wait for a merge.
   const early = Promise.all(onceBuiltStages(project, plan.targets).map((stage) => builder.once(stage, [])))
-  const { results, placement } = await builder.targets(junction, plan.targets, [])
+  const built = await builder.targets(junction, plan.targets, [])
   await early
-  const causes = gravestFirst(causesOf([...results, ...builder.leftOut]))
+  const placement =
+    options.isDryRun || session.isDraining ? built.placement : await withRegenerated(builder, junction, built.placement)
+  const causes = gravestFirst(causesOf([...built.results, ...placement.blockers, ...builder.leftOut]))
   const counted = causes.filter(
     (cause) => !isPending(cause) && (cause.outcome.status !== 'skipped' || !causes.some(isGrave)),
   )
@@ -42,8 +44,31 @@ export async function buildTargets(builder: Builder): Promise<Verdict> {
   const leftOut = new Set(causesOf([...builder.leftOut]))
   const isOffered = causes.every((cause) => leftOut.has(cause))
   const offer = isOffered ? await makeOffer(builder, placement.tree) : null
+  if (offer) noteTargetsWithout(builder)
   const status = causes.length === 0 ? 'passed' : (RUN_STATUS[counted[0]?.outcome.status ?? ''] ?? 'halted')
   return (await heal(builder, junction, counted)) ?? { status, problems, offer }
+}
+
+/** Commands on the final tree saw what their needs regenerated, so that must be in what is offered. */
+async function withRegenerated(builder: Builder, junction: Junction, placement: Placement): Promise<Placement> {
+  const { tree } = placement
+  if (!tree?.changes.length || builder.session.trees.isCheckout(tree)) return placement
+  const onTree = builder.results.filter(
+    (result) => result.followsTree && result.tree?.id === tree.id && hasPassed(result),
+  )
+  const regenerated = await builder.session.trees.withRegenerated(tree, upstreamProductions(onTree))
+  return regenerated.id === tree.id ? placement : builder.joins.join(junction, [{ tree: regenerated, blockers: [] }])
+}
+
+/** Two ticks side by side would suggest that the check has seen the change. */
+function noteTargetsWithout({ session }: Builder): void {
+  const checks = session.plan.targets
+    .filter(({ traits }) => traits.followsTree && !traits.hasChanges)
+    .map(({ name }) => name)
+  if (checks.length > 0)
+    session.notice(
+      `${listed(checks)} checked the checkout, without the change. To check the change, use \`until\`, or a group that needs both.`,
+    )
 }
 
 const isGrave = ({ outcome }: StageResult) => outcome.status in RUN_STATUS

@@ -2,13 +2,13 @@ import { type Stage, type Stages, stageNamed } from '../graph/stage.js'
 import { remember } from '../support/collections.js'
 import { digestData } from '../support/digest.js'
 import { createContext } from './context.js'
-import { bindingsOf } from './each.js'
 import { blockedOutcome, outcomeOfError } from './endings.js'
 import { bindGates } from './gates.js'
+import { buildInstances } from './instances.js'
 import type { Demand, Job } from './job.js'
 import { Joins, type Junction, type Placement } from './joins.js'
 import { causesOf, hasPassed, isPending, newTally, type Outcome, type StageResult } from './outcome.js'
-import { changeOutput, gatheredOutputs, perform, relay } from './perform.js'
+import { perform } from './perform.js'
 import { Reports } from './reports.js'
 import { gateScope, instanceName, type Scope, scopeFor, standsForInstances } from './scope.js'
 import type { Session } from './session.js'
@@ -48,8 +48,7 @@ export class Builder {
       if (!stage.traits.followsTree) return this.once(stage, own)
       const merged = stage.traits.hasChanges ? await gathered : undefined
       const { tree, blockers } = merged?.blockers.length === 0 ? merged : await this.joins.placementOf(stage, own)
-      const demand = { scope: own, tree: this.session.trees.isCheckout(tree) ? undefined : tree, isGate: false }
-      return this.#counted(await this.#build(stage, demand, blockers))
+      return this.at(stage, own, { tree: this.session.trees.isCheckout(tree) ? undefined : tree, blockers })
     }
     const [placement, ...results] = await Promise.all([gathered, ...targets.map(build)])
     return { results: [...results, ...placement.blockers], placement }
@@ -57,8 +56,18 @@ export class Builder {
 
   /** Builds a stage that does not follow trees, on its own. */
   async once(stage: Stage, scope: Scope): Promise<StageResult> {
-    const { tree, blockers } = await this.joins.placementOf(stage, scope)
+    return this.at(stage, scope, await this.joins.placementOf(stage, scope))
+  }
+
+  async at(stage: Stage, scope: Scope, { tree, blockers }: Placement): Promise<StageResult> {
     return this.#counted(await this.#build(stage, { scope, tree, isGate: false }, blockers))
+  }
+
+  /** Builds a stage that follows trees, for a dependant. */
+  async wanted(stage: Stage, demand: Demand): Promise<StageResult> {
+    const result = await this.onTree(stage, demand)
+    // A failure in a checkout that has drifted is tried again on the snapshot, so it does not count yet.
+    return demand.isGate || result.hasDrifted ? result : this.#counted(result)
   }
 
   /** Commands on the snapshot run in the checkout, unless the checkout has drifted from it. */
@@ -145,14 +154,14 @@ export class Builder {
     const isWhole = standsForInstances(stage, scope)
     const names = isWhole ? stage.needs : [...stage.needs, ...stage.members]
     const results = await Promise.all(names.map((name) => this.#need(stageNamed(this.stages, name), job)))
-    job.needs = this.#withoutLeftOut(results)
+    job.needs = this.withoutLeftOut(results)
     const blockers = job.needs.filter((need) => !hasPassed(need))
     // A dry run looks past a command that will run, to tell what else has changed.
     const mayLookAhead = blockers.every((need) => isPending(need) && need.followsTree)
     if (!mayLookAhead) return this.#finish(job, async () => blockedOutcome(job, blockers))
     const values = this.#valuesFor(job)
     const gates = bindGates(this, stage.gates, gateScope(scope))
-    const work = () => (isWhole ? this.#instances(job, values) : perform(this, job, values, gates))
+    const work = () => (isWhole ? buildInstances(this, job, values) : perform(this, job, values, gates))
     return this.#finish(
       job,
       blockers.length === 0
@@ -165,15 +174,12 @@ export class Builder {
     )
   }
 
-  async #need(need: Stage, job: Job): Promise<StageResult> {
-    const scope = scopeFor(need, job.scope)
-    if (!need.traits.followsTree) return this.once(need, scope)
-    const result = await this.onTree(need, { scope, tree: job.tree, isGate: job.isGate, judging: job.judging })
-    // A failure in a checkout that has drifted is tried again on the snapshot, so it does not count yet.
-    return job.isGate || result.hasDrifted ? result : this.#counted(result)
+  #need(need: Stage, { scope: outer, tree, isGate, judging }: Job): Promise<StageResult> {
+    const scope = scopeFor(need, outer)
+    return need.traits.followsTree ? this.wanted(need, { scope, tree, isGate, judging }) : this.once(need, scope)
   }
 
-  #withoutLeftOut(results: StageResult[]): StageResult[] {
+  withoutLeftOut(results: StageResult[]): StageResult[] {
     if (!this.session.options.skipFailed) return results
     const isLeftOut = (result: StageResult) =>
       !hasPassed(result) && causesOf([result]).every((cause) => causesOf([...this.leftOut]).includes(cause))
@@ -183,31 +189,6 @@ export class Builder {
   #valuesFor({ stage, needs, scope }: Job): Values {
     const isCommand = stage.kind.usesCheckout || standsForInstances(stage, scope)
     return new Values(this.session, needs, scope, (isCommand ? stage.unit : this.session.project.unit).directory)
-  }
-
-  async #instances(job: Job, values: Values): Promise<Outcome> {
-    const { stage, name, tally } = job
-    const instances = await Promise.all(
-      (await bindingsOf(job, values)).map(async (binding) => {
-        const scope = [...job.scope, binding]
-        if (!stage.traits.followsTree) return this.once(stage, scope)
-        const result = await this.#build(stage, { scope, tree: job.tree, isGate: job.isGate, judging: job.judging })
-        return job.isGate || result.hasDrifted ? result : this.#counted(result)
-      }),
-    )
-    const parts = stage.traits.yieldsChange ? instances.map((instance) => this.joins.contributionOf(instance)) : []
-    const { tree = job.tree, blockers } = await this.joins.join({ name, stage, resolver: stage.resolve }, parts)
-    job.instances = this.#withoutLeftOut(instances)
-    job.needs = [...new Set([...job.needs, ...job.instances, ...blockers])]
-    const unpassed = job.needs.filter((need) => !hasPassed(need))
-    if (unpassed.length > 0) return blockedOutcome(job, unpassed)
-    relay({ tally, needs: job.instances })
-    const outputs = gatheredOutputs(stage.kind.outputs(stage.definition), job.instances, tally)
-    if (stage.traits.yieldsChange && tree)
-      for (const output of Object.keys(outputs)) {
-        if (tally.types[output] === 'change' || output === 'change') outputs[output] = await changeOutput(job, tree)
-      }
-    return { status: 'passed', outputs, tree: stage.traits.yieldsChange ? tree : job.tree }
   }
 
   async #finish(job: Job, work: () => Promise<Outcome>): Promise<StageResult> {

@@ -4,7 +4,6 @@ import { RiskPolicy } from '../agents/risk.js'
 import { fallbackChain, findInstalled, type Installed } from '../agents/roster.js'
 import type { Agent } from '../agents/runtime.js'
 import { globSet } from '../files/globs.js'
-import { keyedFiles } from '../files/listing.js'
 import { inheritedEnvironment } from '../process/environment.js'
 import { applyDelta, type Delta, isDeltaIntact, storeDelta } from '../store/delta.js'
 import { mapValues, once, unique } from '../support/collections.js'
@@ -75,9 +74,7 @@ export class Call {
       prompt: mapValues(prompt, digestText),
       schema: schema && digestData(schema),
       // An agent can read what its needs put in its worktree.
-      needs: Object.fromEntries(
-        needs.flatMap((need) => need.productions).map((made) => [made.stage, keyedFiles(made.products).id]),
-      ),
+      needs: Object.fromEntries(needs.flatMap((need) => need.productions).map((made) => [made.stage, made.id])),
       folder: session.project.unit.directory,
       ...keyedValues(this.#job),
     }

@@ -248,7 +248,13 @@ export class Command {
     const products = new Map(entries)
     for (const path of sources) products.delete(path)
     const remake = (lease: Lease) => this.#launch(lease, 'its outputs are needed in another worktree')
-    tally.productions.push({ stage: stage.name, products, edits, boundTo, remake })
+    const keyedAs =
+      boundTo && this.#invocation.isCached
+        ? (tally.fingerprint ?? id)
+        : sources.length > 0
+          ? keyedFiles(products).id
+          : id
+    tally.productions.push({ stage: stage.name, id: keyedAs, products, edits, boundTo, remake })
     // With nothing to show, it is known by its key, as a command with no outputs is.
     if (files.size > 0)
       tally.fingerprint = this.#request.cutoff === false ? digestText(`${tally.fingerprint} ${id}`) : id

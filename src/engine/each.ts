@@ -24,7 +24,7 @@ export async function bindingsOf(job: Job, values: Values): Promise<Binding[]> {
     let label = labelOf(item) ?? `${index + 1}`
     while (taken.has(label)) label += ` #${index + 1}`
     taken.add(label)
-    return { owner, item, label, isForGates: false }
+    return { owner, item, label, isForGates: job.stage.kindName === 'group' }
   })
 }
 
@@ -42,12 +42,7 @@ async function fileItems(job: Job, patterns: string[]): Promise<string[]> {
   const paths = (done?.outputs.items as string[] | undefined) ?? (await matchingFiles(job, patterns))
   if (paths.length === 0) throw failed(`\`each\` matches no file: ${patterns.join(', ')}`)
   if (!stage.traits.followsTree)
-    session.receipts.note(name, {
-      request,
-      outputs: { items: paths },
-      types: {},
-      yieldsChange: false,
-    })
+    session.receipts.note(name, stage, { request, outputs: { items: paths }, types: {} }, false)
   return paths.map((path) => posix.relative(`/${stage.unit.directory}`, `/${path}`))
 }
 

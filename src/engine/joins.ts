@@ -60,7 +60,8 @@ export class Joins {
   }
 
   contributionOf(result: StageResult): Placement {
-    return hasPassed(result) ? { tree: result.tree, blockers: [] } : { tree: undefined, blockers: [result] }
+    // The tree of a stage that did not pass holds the changes upstream of it, which --skip-failed can still offer.
+    return { tree: result.tree, blockers: hasPassed(result) ? [] : [result] }
   }
 
   async join(junction: Junction, parts: Placement[]): Promise<Placement> {

@@ -72,6 +72,8 @@ export const failed = (message: string, next?: string): StageEnded =>
 /** The files that one command made. */
 export interface Production {
   stage: string
+  /** What stands for the files in an agent's key. For outputs that name their folder, it is the command's key. */
+  id: string
   /** Outputs that are no part of any tree. */
   products: Listing
   /** What it changed in sources that it rewrites in place. */

@@ -1,6 +1,5 @@
-import { keyedFiles } from '../files/listing.js'
 import type { Template } from '../graph/template.js'
-import { mapValues, toArray } from '../support/collections.js'
+import { toArray } from '../support/collections.js'
 import { digestData } from '../support/digest.js'
 import type { Builder } from './builder.js'
 import { createContext } from './context.js'
@@ -28,15 +27,8 @@ export async function perform(builder: Builder, job: Job, values: Values, gates:
   const request = session.receipts.requestOf(job)
   const done = request && (await session.receipts.find(job, request))
   const outcome = done ? applied(job, done, gates) : await withChange(job, await run(), gates)
-  if (outcome.status === 'passed' && request) {
-    const { yieldsChange } = stage.traits
-    session.receipts.note(job.name, {
-      request,
-      outputs: outcome.outputs ?? {},
-      types: job.tally.types,
-      yieldsChange,
-    })
-  }
+  if (outcome.status === 'passed' && request)
+    session.receipts.note(job.name, stage, { request, outputs: outcome.outputs ?? {}, types: job.tally.types })
   return outcome
 }
 
@@ -63,10 +55,7 @@ async function handOn(job: Job, values: Values): Promise<Outcome> {
     references.flatMap((each) => (each.type === 'output' ? [each.stage] : [])),
   )
   tally.productions = needs.filter((need) => sources.includes(need.stage)).flatMap((need) => need.productions)
-  tally.fingerprint = digestData([
-    keyedOutputs({ outputs, types: tally.types }),
-    tally.productions.map(({ products }) => keyedFiles(products).id),
-  ])
+  tally.fingerprint = digestData([keyedOutputs({ outputs, types: tally.types }), tally.productions.map(({ id }) => id)])
   return { status: 'passed', outputs }
 }
 
@@ -99,17 +88,4 @@ export async function changeOutput({ session, tally, tree: start, name }: Job, t
     tree.id !== base.id && session.keep(session.refFor(name, 'change'), tree.commit),
   ])
   return { commit: tree.commit, base: base.commit, files: changes.map(({ path }) => path) }
-}
-
-/** The outputs of a stage with `each`: under each name, a list of what its instances gave. */
-export function gatheredOutputs(
-  names: string[],
-  instances: Job['needs'],
-  { types }: Job['tally'],
-): Record<string, unknown> {
-  for (const instance of instances) Object.assign(types, instance.types)
-  return mapValues(Object.fromEntries(names.map((name) => [name, name])), (name) => {
-    const all = instances.map(({ outputs }) => outputs[name])
-    return types[name] === 'files' ? all.flat() : all
-  })
 }

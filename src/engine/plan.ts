@@ -57,7 +57,7 @@ function namedStages(stages: Stages, targets: string[]): Stage[] {
   const inside = (pipeline: Stage) =>
     reachable(stages, pipeline.members, upstreamOf).filter(({ unit }) => unit.parents.includes(pipeline.name))
   return reachable(stages, targets, (stage) =>
-    stage.kindName === 'group' ? stage.needs : inside(stage).map(({ name }) => name),
+    stage.kindName === 'group' ? upstreamOf(stage) : inside(stage).map(({ name }) => name),
   )
 }
 

@@ -68,7 +68,7 @@ export class Questions {
       stage: job.name,
       question: digestText(text),
       'text to edit': edit === undefined ? undefined : digestText(edit),
-      'changed paths': digestData([...changed]),
+      'changed paths': edit === undefined ? undefined : digestData([...changed]),
       needs: Object.fromEntries(job.needs.map((need) => [need.stage, need.fingerprint])),
       ...keyedValues(job),
     }

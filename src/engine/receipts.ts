@@ -5,6 +5,7 @@ import { keyedFiles } from '../files/listing.js'
 import type { Objects } from '../git/objects.js'
 import { outlineOf } from '../git/outline.js'
 import { declarationsOf } from '../graph/outputs.js'
+import { reachable, type Stage, upstreamOf } from '../graph/stage.js'
 import type { Store } from '../store/store.js'
 import { once } from '../support/collections.js'
 import { digestData } from '../support/digest.js'
@@ -19,7 +20,6 @@ export interface Done {
   request: string
   outputs: Outputs
   types: Tally['types']
-  yieldsChange: boolean
 }
 
 /** What a run leaves for `unison apply` to file under the tree that it produces. */
@@ -31,7 +31,7 @@ export interface Receipt {
 }
 
 // None of these changes what a task is.
-const INCIDENTAL = ['rounds', 'protect', 'only', 'inputs', 'allowEmpty', 'checkFirst']
+const INCIDENTAL = ['until', 'rounds', 'protect', 'only', 'inputs', 'allowEmpty', 'checkFirst']
 
 const receiptsDirectory = (store: Store) => join(store.directory, 'receipts')
 
@@ -51,7 +51,7 @@ export async function receiptPath(
  */
 export class Receipts {
   readonly #session: Session
-  readonly #done = new Map<string, Done>()
+  readonly #done = new Map<string, { stage: Stage; done: Done; isChange: boolean }>()
 
   constructor(session: Session) {
     this.#session = session
@@ -76,17 +76,20 @@ export class Receipts {
     return digestData([stage.kindName, Object.fromEntries(Object.entries(definition).filter(counts)), values, item])
   }
 
-  note(name: string, done: Done): void {
-    this.#done.set(name, done)
+  note(name: string, stage: Stage, done: Done, isChange = stage.traits.yieldsChange): void {
+    this.#done.set(name, { stage, done, isChange })
   }
 
-  /** Leaves out any change that is not in the offered tree. */
+  /** Leaves out any change that is not in the offered tree, and any approval that did not lead to one that is. */
   save(offered: Tree): void {
     const { runs, id, project } = this.#session
     const included = new Set(offered.changes.map(({ stage }) => stage))
-    const stages = Object.fromEntries(
-      [...this.#done].filter(([name, done]) => !done.yieldsChange || included.has(name)),
+    const changers = [...this.#done].filter(([name]) => included.has(name)).map(([, { stage }]) => stage.name)
+    const upstream = new Set(reachable(project.stages, changers, upstreamOf))
+    const kept = [...this.#done].filter(([name, { stage, isChange }]) =>
+      isChange ? included.has(name) : stage.kindName !== 'approve' || upstream.has(stage),
     )
+    const stages = Object.fromEntries(kept.map(([name, { done }]) => [name, done]))
     const declarations = [...project.stages.values()].flatMap(declarationsOf)
     writeRecord(runs.path(id, 'receipt.json'), {
       stages,

@@ -25,6 +25,7 @@ export async function readIndex(git: Git): Promise<IndexContent> {
     ENTRY,
   )) {
     content.files.set(path, state)
+    if (tag === 'H' && modified === changed) continue
     const stats = () => statPath(`${git.directory}/${path}`)
     // A file outside a sparse checkout is absent, not deleted.
     if (tag !== 'H' && (tag.toUpperCase() !== 'S' || stats())) content.unwatched.push(path)

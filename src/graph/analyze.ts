@@ -115,7 +115,7 @@ function stagesThatSeeAnItem(stages: Stages): Set<Stage> {
     ...repeated,
     ...gateClosure(
       stages,
-      repeated.flatMap((stage) => stage.gates),
+      repeated.flatMap((stage) => [...stage.gates, ...(stage.kindName === 'group' ? stage.members : [])]),
     ),
   ])
 }

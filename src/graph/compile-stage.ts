@@ -61,6 +61,7 @@ export async function compileStage(raw: RawStage, origin: Origin, kinds: Kinds, 
   if (kindName && (['group', 'files'].includes(kindName) || kindName in own))
     stage.definition = await readDefinition(own, reader, stage, reading)
   const referred = stage.references.flatMap(({ reference }) => (reference.type === 'output' ? [reference.stage] : []))
+  if (stage.each && kindName === 'group') [stage.members, stage.needs] = [stage.needs, []]
   stage.needs = unique([...origin.unit.inherited.needs, ...stage.needs, ...referred])
   return stage
 }

@@ -50,7 +50,7 @@ export interface Stage {
   with: Record<string, Template>
   each?: { list: Template } | { globs: Template[] }
   needs: string[]
-  /** A pipeline's own targets. */
+  /** A pipeline's own targets, or the needs of a group with `each`, which are built for every item. */
   members: string[]
   gates: string[]
   /** The file sets that it needs. They are not among `needs`, since there is nothing to wait for. */

@@ -190,3 +190,27 @@ test('the receipt holds when the change has a file that git ignores', async () =
   expect(repository.read('ignored-plan.md')).toBe('Plan 1\n')
   expect(await repository.build('code')).toMatchObject({ code: 0, calls: 0 })
 })
+
+test('a gate that is added after apply is built, and the task is not done again', async () => {
+  const repository = task()
+  await repository.build('code --apply')
+  const config = JSON.parse(repository.read('unison.json'))
+  const code = { ...config.stages.code, until: ['review', 'strict'] }
+  repository.configure({ ...config, stages: { ...config.stages, code, strict: { run: 'false' } } })
+  expect(await repository.build('code')).toMatchObject({ code: 1, calls: 0 })
+})
+
+test('an approval of a change holds after apply only for the tree that was approved', async () => {
+  const repository = task()
+  const config = JSON.parse(repository.read('unison.json'))
+  repository.configure({ ...config, stages: { ...config.stages, ok: { approve: 'Deploy?', needs: ['code'] } } })
+  await repository.build('ok')
+  await repository.unison('approve')
+  await repository.build('ok --apply')
+  expect((await repository.build('ok')).code).toBe(0)
+  await repository.unison('apply --undo')
+  await repository.build('ok')
+  repository.write({ 'b.txt': 'unapproved' })
+  await repository.unison('apply')
+  expect(await repository.build('ok')).toMatchObject({ code: 2, calls: 0, halt: { reason: 'approval' } })
+})

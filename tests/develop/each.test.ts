@@ -128,3 +128,23 @@ test('two stages that ask the same get an answer each', async () => {
     b: { outputs: { text: 'b' } },
   })
 })
+
+test('the needs of a group with each see the item', async () => {
+  const repository = createRepository({ 'a.txt': 'x', 'b.txt': '' })
+  repository.configure({
+    stages: { filled: { run: ['test', '-s', '{{item}}'] }, all: { each: '*.txt', needs: ['filled'] } },
+  })
+  expect(await repository.build('all -k')).toMatchObject({
+    code: 1,
+    stages: { 'filled[a.txt]': { status: 'passed' }, 'filled[b.txt]': { status: 'failed' } },
+  })
+})
+
+test('a stage that reads the merged change of all instances is up to date after apply', async () => {
+  const { repository } = migration()
+  const config = JSON.parse(repository.read('unison.json'))
+  const agents = { ...config.agents, writer: repository.standIn(() => 'Notes').agent }
+  repository.configure({ agents, stages: { ...config.stages, notes: { ask: 'writer', prompt: '{{migrate.change}}' } } })
+  expect((await repository.build('notes --apply')).calls).toBe(3)
+  expect(await repository.build('notes')).toMatchObject({ code: 0, calls: 0 })
+})

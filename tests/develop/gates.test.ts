@@ -159,3 +159,20 @@ test('a gate that needs a stage which is not upstream of its loop is a load erro
   const { code, stderr } = await repository.unison('build code')
   expect([code, stderr]).toEqual([1, expect.stringContaining('A gate needs "plan"')])
 })
+
+test('an agent is given only the outputs that are in its key, and is not paid again for one that names its folder', async () => {
+  const repository = createRepository({ '.gitignore': 'far\nnear\n' })
+  const reader = repository.standIn((call) => `${['far', 'near'].filter((name) => call.exists(name))}`)
+  repository.configure({
+    agents: { reader: reader.agent },
+    stages: {
+      far: { run: 'touch far', outputs: ['far'] },
+      near: { run: 'pwd > near', outputs: ['near'], needs: ['far'] },
+      sum: { ask: 'reader', prompt: 'Sum', needs: ['near'] },
+    },
+  })
+  repository.commit()
+  expect((await repository.build('sum')).stages.sum.outputs.text).toBe('near')
+  repository.git('worktree', 'add', '--quiet', '--detach', repository.outside.path('second'))
+  expect(await repository.at(repository.outside.path('second')).build('sum')).toMatchObject({ code: 0, calls: 0 })
+})

@@ -153,3 +153,20 @@ test('a resolver that stalled is asked again after the command that its halt giv
   resolver.handler = (call) => call.write({ 'shared.txt': 'both\n' })
   expect(await repository.build('ship')).toMatchObject({ code: 0, calls: 1 })
 })
+
+test('--skip-failed offers a change that passed upstream of one that failed', async () => {
+  const later = { bad: { develop: 'dev', prompt: 'Build bad', needs: ['a'], until: ['test'] } }
+  const { repository } = features({ a: { a: '' }, bad: { bad: '' } }, later, { gate: '! test -f bad' })
+  expect(await repository.build('bad --skip-failed')).toMatchObject({ code: 2, change: { files: ['a'] } })
+})
+
+test('files that are regenerated after a change are offered with it, and a check beside it is said not to have seen it', async () => {
+  const stages = {
+    generate: { run: 'cp shared.txt copy.txt', outputs: ['copy.txt'] },
+    same: { run: 'grep new copy.txt', needs: ['generate', 'a'] },
+  }
+  const { repository } = features({ a: { 'shared.txt': 'new\n' } }, stages, { files: { 'copy.txt': 'one\n' } })
+  const result = await repository.build('same test')
+  expect(result).toMatchObject({ code: 0, change: { files: ['copy.txt', 'shared.txt'] } })
+  expect(result.output).toContain('test checked the checkout, without the change')
+})

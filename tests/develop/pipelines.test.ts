@@ -156,3 +156,19 @@ test('a pipeline with each is built once for each item, and its changes are merg
   expect(repository.read('b.service.done')).toBe('all[b.service]/code')
   expect(await repository.build('all')).toMatchObject({ code: 0, calls: 0 })
 })
+
+test('the commands of a pipeline with each run on the merge of its instances', async () => {
+  const child = {
+    stages: {
+      code: { develop: 'dev', prompt: 'Do' },
+      test: { run: '! (test -f a.done && test -f b.done)', needs: ['code'] },
+    },
+  }
+  const repository = createRepository({ 'child.json': json(child), a: '', b: '' })
+  const developer = repository.standIn((call) => call.write({ [`${call.env.UNISON_ITEM}.done`]: '' }))
+  repository.configure({
+    agents: { dev: developer.agent },
+    stages: { all: { pipeline: 'child.json', each: ['a', 'b'] } },
+  })
+  expect(await repository.build('all')).toMatchObject({ code: 1, change: null })
+})
