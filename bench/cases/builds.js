@@ -13,6 +13,12 @@ function edited(copy) {
   return copy.build(1)
 }
 
+/** Unison can replay only a build that follows another with nothing to do. This times the one before those. */
+async function unchangedAfterEdit(copy) {
+  await edited(copy)
+  return copy.build(0)
+}
+
 async function cold(copy) {
   copy.removeOutputs()
   await copy.removeCache()
@@ -32,6 +38,12 @@ const CASES = [
   { name: 'noop-100', title: 'Nothing changed, 100 stages', stages: 100, target: 2, run: unchanged },
   { name: 'noop-1000', title: 'Nothing changed, 1,000 stages', stages: 1000, target: 4, run: unchanged },
   { name: 'edit', title: 'One file of a leaf edited, 100 stages', stages: 100, target: 2, run: edited },
+  {
+    name: 'noop-first',
+    title: 'Nothing changed since a build that ran, 100 stages',
+    stages: 100,
+    run: unchangedAfterEdit,
+  },
   { name: 'cold', title: 'Cold, 100 stages', stages: 100, target: 2, run: cold },
   { name: 'restore', title: 'All outputs deleted, 100 stages', stages: 100, target: 1.5, run: deleted },
 ]
@@ -127,7 +139,7 @@ async function finish(copy, { run }) {
 function row(each, tools, results) {
   const cell = (tool) => (takesPart(tool, each) ? timing(results[tool.name] ?? { error: true }) : '')
   const [ratios, result] = comparison(each, results)
-  return [each.title, ...tools.map(cell), ratios, `${each.target}x`, result]
+  return [each.title, ...tools.map(cell), ratios, each.target ? `${each.target}x` : 'none', result]
 }
 
 function comparison({ target }, results) {
@@ -140,6 +152,6 @@ function comparison({ target }, results) {
   const isPartial = BUILD_TOOLS.some((tool) => tool.isPeer && !medianOf(tool))
   return [
     [...new Set([best, ranked[0]])].map((tool) => `${times(ratioTo(tool))} (${tool.title})`).join('; '),
-    `${verdict(ratioTo(best) >= target)}${isPartial ? ', without some peers' : ''}`,
+    target ? `${verdict(ratioTo(best) >= target)}${isPartial ? ', without some peers' : ''}` : '',
   ]
 }

@@ -5,8 +5,12 @@ import { formatSize } from '../support/words.js'
 
 const LARGE = 5_000_000
 
-const SECRET_FILE =
-  /(^|\/)(\.env(\.(?!example$|sample$|template$)[^/]*)?|\.netrc|\.pgpass|id_(rsa|dsa|ecdsa|ed25519)|(credentials|secrets?)(\.(json|ya?ml|toml|txt|env))?)$|\.(pem|key|p12|pfx|keystore|jks)$/i
+const SECRET_FILES = [
+  /(^|\/)\.env(\.(?!example$|sample$|template$)[^/]*)?$/,
+  /(^|\/)(\.netrc|\.pgpass|id_(rsa|dsa|ecdsa|ed25519))$/,
+  /(^|\/)(credentials|secrets?)(\.(json|ya?ml|toml|txt|env))?$/i,
+  /\.(pem|key|p12|pfx|keystore|jks)$/i,
+]
 
 /** What the user should look at before they commit a change. */
 export async function cautionsAbout(objects: Objects, changes: FileChange[]): Promise<string[]> {
@@ -18,7 +22,8 @@ export async function cautionsAbout(objects: Objects, changes: FileChange[]): Pr
   const aboutAdded = added.flatMap(({ path }, index) => {
     const content = contents[index] as Buffer
     const isLarge = content.length >= LARGE
-    const isSecret = SECRET_FILE.test(path) || (!isLarge && holdsKeyFormat(content.toString('latin1')))
+    const isSecret =
+      SECRET_FILES.some((name) => name.test(path)) || (!isLarge && holdsKeyFormat(content.toString('latin1')))
     return [
       ...(isSecret ? [`The new file ${path} looks like a secret.`] : []),
       ...(isLarge ? [`The new file ${path} is large: ${formatSize(content.length)}.`] : []),

@@ -33,7 +33,7 @@ export interface Place {
   /** Lends a folder to run in. */
   visit<Value>(work: (site: Site, lease: Lease | undefined) => Promise<Value>): Promise<Value>
   /** Runs the command, and names the inputs that are no longer those of the key. */
-  watch(lease: Lease | undefined, run: () => Promise<void>): Promise<string[]>
+  watch(lease: Lease | undefined, run: () => Promise<void>, leaveSlot: () => void): Promise<string[]>
   noteDrift(): Promise<void>
   hints(): string[]
 }
@@ -92,13 +92,17 @@ export class CheckoutPlace implements Place {
     return work(this.#job.session.checkout, undefined)
   }
 
-  async watch(_lease: undefined, run: () => Promise<void>): Promise<string[]> {
+  async watch(_lease: undefined, run: () => Promise<void>, leaveSlot: () => void): Promise<string[]> {
     // A failure must be known to have drifted too, so that it is not held against the snapshot.
     const failure = await run().then(
       () => undefined,
       (error: unknown) => ({ error }),
     )
     this.#job.session.checkout.forget()
+    if (!failure && this.#sets.length > 0) {
+      leaveSlot()
+      await this.#job.session.lull()
+    }
     const before = this.#reading
     const [files, sets] = before ? await Promise.all([this.#changedFiles(before), this.#changedSets()]) : [[], []]
     this.#job.tally.hasDrifted = sets.length > 0 || files.some((path) => before?.scan.has(path))

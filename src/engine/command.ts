@@ -56,8 +56,14 @@ export class Command {
     const hit = work && (await this.#reuse(work, false))
     if (hit) return hit
     if (session.options.isDryRun) return this.#execute(work)
-    const reuseOrRun = async () => (work && (await this.#reuse(work, true))) || this.#execute(work)
-    return session.hold('command', stage.lock, () => this.#exclusively(work, reuseOrRun), session.priorities.of(stage))
+    const reuseOrRun = async (leaveSlot: () => void) =>
+      (work && (await this.#reuse(work, true))) || this.#execute(work, leaveSlot)
+    return session.hold(
+      'command',
+      stage.lock,
+      (leaveSlot) => this.#exclusively(work, () => reuseOrRun(leaveSlot)),
+      session.priorities.of(stage),
+    )
   }
 
   #key(): Promise<Keyed> {
@@ -144,7 +150,7 @@ export class Command {
     return 'it is not cached'
   }
 
-  async #execute(planned: Keyed | undefined): Promise<Outputs> {
+  async #execute(planned: Keyed | undefined, leaveSlot = () => {}): Promise<Outputs> {
     const { session, stage, tally, name, tree } = this.#job
     // A command that is neither cached nor vouching for a snapshot has no need to look at files.
     const files = planned || tree || session.plan.needsSnapshot ? await this.#place.readInputs() : undefined
@@ -153,11 +159,15 @@ export class Command {
     const reason = await this.#miss(work)
     return this.#place.visit(async (site, lease) => {
       const sourcesBefore = await this.#clean(site)
-      const startedAt = performance.now()
+      let milliseconds = 0
+      const run = async () => {
+        const startedAt = performance.now()
+        await this.#launch(lease, reason)
+        milliseconds = performance.now() - startedAt
+      }
       const [changedInput] = await this.#place
-        .watch(lease, () => this.#launch(lease, reason))
+        .watch(lease, run, leaveSlot)
         .catch((error) => this.#afterFailure(error, site, lease))
-      const milliseconds = performance.now() - startedAt
       session.priorities.times.note(stage.name, Math.round(milliseconds))
       const result = await this.#collect(site, sourcesBefore)
       if (work && changedInput) {

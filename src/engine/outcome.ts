@@ -1,3 +1,4 @@
+import type { FailureKind } from '../agents/runtime.js'
 import type { Usage } from '../agents/usage.js'
 import type { Edits, Listing } from '../files/listing.js'
 import type { Finding } from './findings.js'
@@ -19,15 +20,7 @@ export type HaltKind =
   | 'healed'
   | 'held'
   | 'no-verdict'
-  | 'login'
-  | 'rate-limit'
-  | 'usage-window'
-  | 'server'
-  | 'context-overflow'
-  | 'model'
-  | 'timeout'
-  | 'crash'
-  | 'invalid-answer'
+  | Exclude<FailureKind, 'budget'>
 
 interface Ending {
   message: string

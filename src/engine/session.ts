@@ -33,6 +33,13 @@ import { Receipts } from './receipts.js'
 import { Services } from './services.js'
 import { Trees } from './trees.js'
 
+interface Lull {
+  done: Promise<void>
+  end(): void
+}
+
+const LONGEST_LULL = 100
+
 /** One run: the services that its stages share, and whether it is still going. */
 export class Session {
   readonly id = newRunId()
@@ -72,6 +79,7 @@ export class Session {
   readonly #locks = new Map<string, Semaphore>()
   readonly #notices = new Set<string>()
   #counter = 0
+  #lull: Lull | undefined
 
   constructor(project: Project, options: BuildOptions, plan: Plan, listeners: Listener[]) {
     const { repository, settings } = project
@@ -147,18 +155,42 @@ export class Session {
   hold<Value>(
     sort: 'command' | 'agent',
     lock: string | undefined,
-    work: () => Promise<Value>,
+    work: (leaveSlot: () => void) => Promise<Value>,
     priority = 0,
   ): Promise<Value> {
     const inSlot = () =>
-      this.#slots[sort].hold(() => {
+      this.#slots[sort].hold((leave) => {
         this.throwIfStopping()
-        return work()
+        return work(leave)
       }, priority)
     if (lock === undefined) return inSlot()
     // The queue keeps this run's stages in order, and the file keeps other runs out.
     const queue = remember(this.#locks, lock, () => new Semaphore(1))
     return queue.hold(() => withLock(this.store.lockPath(`named ${lock}`), inSlot, { signal: this.signal }))
+  }
+
+  /**
+   * Resolves when no command is waiting for a slot, or soon in any case. Quick commands that end one after another
+   * wait here, with their slots given up, and then share one look at the file sets that they have in common.
+   */
+  lull(): Promise<void> {
+    const { done, end } = this.#lull ?? this.#newLull()
+    if (!this.#slots.command.hasQueue) end()
+    return done
+  }
+
+  #newLull(): Lull {
+    let end = () => {}
+    const done = new Promise<void>((resolve) => {
+      const timer = setTimeout(() => end(), LONGEST_LULL)
+      end = () => {
+        clearTimeout(timer)
+        this.#lull = undefined
+        resolve()
+      }
+    })
+    this.#lull = { done, end }
+    return this.#lull
   }
 
   openLog(stage: string, work: number, onText?: (text: string) => void): Log {

@@ -29,13 +29,6 @@ export function editsBetween(before: Listing, after: Listing): Edits {
   return edits
 }
 
-export function applyEdits(listing: Listing, edits: Edits): void {
-  for (const [path, state] of edits) {
-    if (state === null) listing.delete(path)
-    else listing.set(path, state)
-  }
-}
-
 function serializeListing(listing: Listing): string {
   let text = ''
   for (const path of [...listing.keys()].sort()) text += `${listing.get(path)}\t${path}\0`

@@ -35,7 +35,7 @@ export function readAgentName(unit: Unit, name: string, location: Location, prob
 }
 
 /** The full name of a stage, which may be one inside a child pipeline. Whether that one exists is checked later. */
-export function findStage(unit: Unit, name: string): string | undefined {
+function findStage(unit: Unit, name: string): string | undefined {
   const outer = unit.stages.get(name.split('/')[0] ?? '')
   return unit.stages.get(name) ?? (outer && outer + name.slice(name.indexOf('/')))
 }

@@ -8,7 +8,7 @@ export interface Family {
   marker: string
 }
 
-export const GRACE = 5000
+const GRACE = 5000
 const KILL_WAIT = 2000
 
 export const markerName = (run: string): string => `UNISON_PROCESS_${run.replaceAll('-', '_')}`

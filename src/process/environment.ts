@@ -7,13 +7,16 @@ export type Environment = Record<string, string>
 
 // Git sets these for a hook. A child that inherited them would work on the user's index from any folder.
 const GIT_LOCATORS =
-  /^GIT_(DIR|WORK_TREE|IMPLICIT_WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES|QUARANTINE_PATH|GRAFT_FILE|SHALLOW_FILE)$/
+  `GIT_DIR GIT_WORK_TREE GIT_IMPLICIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR GIT_PREFIX GIT_NAMESPACE
+  GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH GIT_GRAFT_FILE GIT_SHALLOW_FILE`.split(
+    /\s+/,
+  )
 
 // These describe the stage of an outer Unison, and would mislead the stages of this one.
 const OUTER_STAGE = /^UNISON_(STAGE|ITEM|ACCESS|SCHEMA|SLOT|PORT|\w+_FILE)$/
 
 export const inheritedEnvironment = once((): Environment => {
-  const kept = Object.entries(process.env).filter(([name]) => !GIT_LOCATORS.test(name) && !OUTER_STAGE.test(name))
+  const kept = Object.entries(process.env).filter(([name]) => !GIT_LOCATORS.includes(name) && !OUTER_STAGE.test(name))
   return Object.fromEntries(kept) as Environment
 })
 

@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { once as onlyOnce } from '../support/collections.js'
 import { endProcesses, type Family, markerName, signal } from './end-processes.js'
 import type { Environment } from './environment.js'
 import type { Exit } from './exit.js'
@@ -17,6 +18,8 @@ export interface ProcessRequest {
   isThorough: boolean
   onOutput(stream: 'stdout' | 'stderr', bytes: Buffer): void
 }
+
+const loadExeca = onlyOnce(() => import('execa'))
 
 /** Starts the processes of one run, and sees to it that none outlives the run. */
 export class Supervisor {
@@ -42,7 +45,7 @@ export class Supervisor {
   }
 
   async run(request: ProcessRequest): Promise<Exit> {
-    const { execa } = await import('execa')
+    const { execa } = await loadExeca()
     if (request.signal.aborted) return { type: 'stopped' }
     const mark = this.mark()
     const [file = '', ...args] =
@@ -89,7 +92,7 @@ export class Supervisor {
     if (stopping) await stopping
     else if (request.isThorough || signal(-id, 0)) await this.#end(family)
     this.#groups.delete(id)
-    this.#watchdog?.watch(this.#groups)
+    this.#watchdog?.watchSoon(this.#groups)
     // A process that was asked to stop has not succeeded, whatever its exit code says.
     if (stopping) return { type: 'stopped' }
     return typeof code === 'number' ? { type: 'exited', code } : { type: 'signalled', signal: String(signalName) }

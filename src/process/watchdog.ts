@@ -10,6 +10,7 @@ const SCRIPT = 'while read -r line; do groups=$line; done; exec "$@" $groups'
 /** Ends a run's processes if Unison is killed before it can end them itself. */
 export class Watchdog {
   readonly #shell: ChildProcess
+  #due: NodeJS.Timeout | undefined
 
   constructor(marker: string) {
     const reap = [process.execPath, join(import.meta.dirname, 'unison.cjs'), REAP_FLAG, marker]
@@ -24,11 +25,19 @@ export class Watchdog {
     ;(this.#shell.stdin as Socket | null)?.unref()
   }
 
-  watch(groups: Iterable<number>): void {
+  watch(groups: Set<number>): void {
+    clearTimeout(this.#due)
     this.#shell.stdin?.write(`${[...groups].join(' ')}\n`)
   }
 
+  /** For when a group has ended. Usually the next starts first, and one line tells of both. */
+  watchSoon(groups: Set<number>): void {
+    clearTimeout(this.#due)
+    this.#due = setTimeout(() => this.watch(groups), 20).unref()
+  }
+
   dismiss(): void {
+    clearTimeout(this.#due)
     this.#shell.kill('SIGKILL')
   }
 }

@@ -1,14 +1,17 @@
 import { closeSync, fstatSync, openSync, statSync, unlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { once } from '../support/collections.js'
 import { withParent } from '../support/disk.js'
 import { unlessMissing } from '../support/errors.js'
 
 // These are kernel locks: they die with their holder, so none is ever stale.
 
+const loadLocks = once(() => import('fs-native-extensions'))
+
 export type Release = () => void
 
 export async function tryToLock(path: string): Promise<Release | undefined> {
-  const { tryLock } = await import('fs-native-extensions')
+  const { tryLock } = await loadLocks()
   for (;;) {
     const descriptor = withParent(path, () => openSync(path, 'a'))
     const isLocked = tryLock(descriptor)
@@ -53,7 +56,7 @@ export async function withLock<Value>(path: string, work: () => Promise<Value>, 
 export async function isLocked(path: string): Promise<boolean> {
   const descriptor = unlessMissing(() => openSync(path, 'r'))
   if (descriptor === undefined) return false
-  const { tryLock } = await import('fs-native-extensions')
+  const { tryLock } = await loadLocks()
   const isFree = tryLock(descriptor, { shared: true })
   closeSync(descriptor)
   return !isFree

@@ -1,3 +1,5 @@
+import { once } from './collections.js'
+
 interface Waiter {
   priority: number
   admit(): void
@@ -15,16 +17,25 @@ export class Semaphore {
     this.#free = size
   }
 
-  async hold<Value>(work: () => Promise<Value>, priority = 0): Promise<Value> {
+  /** True if somebody is waiting to be let in. */
+  get hasQueue(): boolean {
+    return this.#waiting.length + this.#arrivals.length > 0
+  }
+
+  /** `work` may call `leave` to make room before it has finished. */
+  async hold<Value>(work: (leave: () => void) => Promise<Value>, priority = 0): Promise<Value> {
     await new Promise<void>((admit) => {
       this.#arrivals.push({ priority, admit })
       this.#admitSoon()
     })
-    try {
-      return await work()
-    } finally {
+    const leave = once(() => {
       this.#free++
       this.#admitSoon()
+    })
+    try {
+      return await work(leave)
+    } finally {
+      leave()
     }
   }
 

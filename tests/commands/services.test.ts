@@ -1,8 +1,10 @@
 import { expect, test } from 'vitest'
 import { createRepository, hold } from '../rig/index.js'
 
-const SERVER = `require('http').createServer((_, response) => response.end(require('fs').readFileSync('page'))).listen(process.env.UNISON_PORT, '127.0.0.1', () => console.log('listening'))`
-const CLIENT = `fetch('http://127.0.0.1:' + process.env.UNISON_PORT).then((response) => response.text()).then((text) => process.exit(text === 'good' ? 0 : 1))`
+const SERVER = `require('http').createServer((_, response) => response.end(require('fs').readFileSync('page')))
+  .listen(process.env.UNISON_PORT, '127.0.0.1', () => console.log('listening'))`
+const CLIENT = `fetch('http://127.0.0.1:' + process.env.UNISON_PORT)
+  .then((response) => response.text()).then((text) => process.exit(text === 'good' ? 0 : 1))`
 
 test('a service starts once for its dependants, is ready first, stops after them, and is not started for hits', async () => {
   const repository = createRepository()
