@@ -90,7 +90,10 @@ export async function bundleCommand() {
     entryPoints: ['src/cli/launcher.ts'],
     outfile: 'dist/unison.cjs',
     format: 'cjs',
-    define: { UNISON_BUILD_ID: JSON.stringify(buildId) },
+    define: {
+      UNISON_BUILD_ID: JSON.stringify(buildId),
+      UNISON_BUNDLES: JSON.stringify(LATE_LIBRARIES.map((name) => `${name}.cjs`)),
+    },
   })
   chmodSync('dist/unison.cjs', 0o755)
   return bundles.flatMap(({ inputs }) => inputs)

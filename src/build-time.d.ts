@@ -2,6 +2,7 @@
 
 declare const UNISON_VERSION: string
 declare const UNISON_BUILD_ID: string
+declare const UNISON_BUNDLES: string[]
 
 declare module 'virtual:validators' {
   import type { ValidateFunction } from 'ajv'

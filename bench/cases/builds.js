@@ -1,5 +1,6 @@
 // Builds of a monorepo, by Unison and its peers.
 import { spawnSync } from 'node:child_process'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { describeLayout, GRAPH_DESCRIPTION, layoutOf } from '../repository/layout.js'
 import { table, times, timing, verdict } from '../support/markdown.js'
 import { alternate } from '../support/measure.js'
@@ -8,7 +9,9 @@ import { unison } from '../tools/unison.js'
 
 const unchanged = (copy) => copy.build(0)
 
-function edited(copy) {
+async function edited(copy) {
+  // Make cannot see an edit in the same tick of the file clock as its last output.
+  await sleep(10)
   copy.editLeaf()
   return copy.build(1)
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // Starts the bundles from V8's code cache, which saves most of the time that compiling them would take.
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
 import { dirname, isAbsolute, join } from 'node:path'
 import { Script } from 'node:vm'
 import { ifPossible } from '../support/optional.js'
@@ -9,6 +9,8 @@ const { XDG_CACHE_HOME = '', HOME = '' } = process.env
 const cacheHome = isAbsolute(XDG_CACHE_HOME) ? XDG_CACHE_HOME : join(HOME, '.cache')
 // A cache holds only the functions that a run used, so builds have their own.
 const use = process.argv[2] === 'build' ? 'build' : 'other'
+// A stage may delete this very package, as `npm ci` does. What is open stays readable.
+const bundles = new Map(UNISON_BUNDLES.map((name) => [join(__dirname, name), openSync(join(__dirname, name), 'r')]))
 const loaded = new Map<string, { exports: unknown }>()
 
 function load(name: string): unknown {
@@ -32,7 +34,7 @@ function compile(file: string, cacheName: string): (...parameters: unknown[]) =>
   const cacheFile = join(cacheHome, 'unison', 'compiled', cacheName)
   const cachedData = isAbsolute(cacheFile) ? ifPossible(() => readFileSync(cacheFile)) : undefined
   // Each bundle is one function expression in ASCII, so it needs neither decoding nor wrapping.
-  const script = new Script(readFileSync(file, 'latin1'), { filename: file, cachedData })
+  const script = new Script(readFileSync(bundles.get(file) ?? file, 'latin1'), { filename: file, cachedData })
   const save = () => {
     mkdirSync(dirname(cacheFile), { recursive: true })
     writeFileSync(`${cacheFile}.${process.pid}`, script.createCachedData())

@@ -6,6 +6,13 @@ import { type Job, valueEnvironment } from './job.js'
 import type { CommandRequest } from './kind.js'
 import type { Lease } from './lease.js'
 
+export const isCached = ({
+  service,
+  cache,
+  inputs,
+  outputs,
+}: Partial<Record<keyof CommandRequest, unknown>>): boolean => !service && Boolean(cache ?? inputs ?? outputs)
+
 /** What a stage's command is, and how it is started in the checkout or in a worktree. */
 export class Invocation {
   readonly command: string | string[]
@@ -21,8 +28,11 @@ export class Invocation {
     this.#path = request.path ?? []
     this.command = withArguments(request.command, session.plan.named.has(stage.name) ? session.options.args : [])
     this.cwd = request.cwd ?? stage.unit.directory
-    this.isCached = !request.service && Boolean(request.cache ?? request.inputs ?? request.outputs)
-    this.variables = new CommandVariables(request, this.isCached)
+    this.isCached = isCached(request)
+    this.variables = new CommandVariables(
+      request,
+      request.service ? session.services.servesCachedCommand(stage.name) : this.isCached,
+    )
   }
 
   /** `shared` is what the services that it needs tell their dependants. */

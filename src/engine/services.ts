@@ -3,6 +3,7 @@ import { reachable, upstreamOf } from '../graph/stage.js'
 import { freePort } from '../process/ports.js'
 import { once, remember, unique } from '../support/collections.js'
 import type { Launch } from './command-process.js'
+import { isCached } from './invocation.js'
 import type { Lease } from './lease.js'
 import type { StageResult } from './outcome.js'
 import { Running } from './running-service.js'
@@ -70,6 +71,12 @@ export class Services {
     }
   }
 
+  /** Such a service must get only the variables that are in its key, as a cached command does. */
+  servesCachedCommand(service: string): boolean {
+    const { stages } = this.#session.project
+    return this.#dependantsOf(service).some((name) => isCached(stages.get(name)?.definition ?? {}))
+  }
+
   get hasTargets(): boolean {
     return this.#targets.length > 0
   }
@@ -101,14 +108,14 @@ export class Services {
   async #stopIdle(): Promise<void> {
     for (const [service, running] of [...this.#inCheckout].reverse()) {
       const isAwaited =
-        this.#wantedOnTrees === 0 && this.#dependantsOf(service).some((name) => !this.#finished.has(name))
+        this.#wantedOnTrees === 0 && this.#dependantsOf(service.stage).some((name) => !this.#finished.has(name))
       if (running.users > 0 || isAwaited || this.#inCheckout.get(service) !== running) continue
       this.#inCheckout.delete(service)
       await running.stop()
     }
   }
 
-  #dependantsOf({ stage: service }: Service): string[] {
+  #dependantsOf(service: string): string[] {
     const { plan, project } = this.#session
     return remember(this.#dependants, service, () => {
       const relays = (name: string) =>

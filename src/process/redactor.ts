@@ -7,18 +7,19 @@ const SECRET_NAME =
 const LOCATION_NAME = /_(FILE|PATH|DIR|SOCK|ENABLED)$|^GIT_CONFIG_KEY_/i
 
 // Each starts at a word boundary, so that "task-runner" is not taken for an "sk-" key.
+// Each is bounded, or a huge word would overflow the stack of the matcher.
 const KEY_FORMATS = [
-  /\bsk-(?=[\w-]{0,200}[A-Z\d])[\w-]{20,}/,
-  /\b[sr]k_(?:live|test)_[A-Za-z\d]{16,}/,
-  /\bgh[pousr]_[A-Za-z\d]{30,}/,
-  /\bgithub_pat_\w{30,}/,
-  /\bglpat-[\w-]{20,}/,
-  /\bxox[abeprs]-[\w-]{10,}/,
+  /\bsk-(?=[\w-]{0,200}[A-Z\d])[\w-]{20,4000}/,
+  /\b[sr]k_(?:live|test)_[A-Za-z\d]{16,4000}/,
+  /\bgh[pousr]_[A-Za-z\d]{30,4000}/,
+  /\bgithub_pat_\w{30,4000}/,
+  /\bglpat-[\w-]{20,4000}/,
+  /\bxox[abeprs]-[\w-]{10,4000}/,
   /\b(?:AKIA|ASIA)[A-Z\d]{16}\b/,
   /\bAIza[\w-]{35}/,
-  /\b(?:npm|hf)_[A-Za-z\d]{30,}/,
-  /\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,}\.[\w-]{10,}/,
-  /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\s\S]{0,12000}?-----END [A-Z ]*PRIVATE KEY-----|[A-Za-z\d+/=\s\\]*)/,
+  /\b(?:npm|hf)_[A-Za-z\d]{30,4000}/,
+  /\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,4000}\.[\w-]{10,4000}/,
+  /-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\s\S]{0,12000}?-----END [A-Z ]*PRIVATE KEY-----|[A-Za-z\d+/=\s\\]{0,12000})/,
 ].map((format) => format.source)
 
 // A key may also follow a colour code, an escape in a JSON event or one in a URL, where there is no word boundary.

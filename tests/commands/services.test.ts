@@ -110,3 +110,17 @@ test('a service that is ready when its port listens is waited for', async () => 
   })
   expect((await repository.build('test')).code).toBe(0)
 })
+
+test.each([
+  [true, undefined],
+  [false, 'other'],
+])('for a dependant with cache: %s, the undeclared variable of a service is %s', async (cache, seen) => {
+  const repository = createRepository()
+  const service = repository.standIn(hold)
+  const client = repository.standIn(async () => void (await service.call(1)))
+  repository.configure({
+    stages: { server: { run: service.line, service: true }, test: { run: client.line, needs: ['server'], cache } },
+  })
+  expect((await repository.build('test', { env: { MODE: 'other' } })).code).toBe(0)
+  expect(service.calls[0].env.MODE).toBe(seen)
+})
