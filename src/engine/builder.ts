@@ -162,16 +162,9 @@ export class Builder {
     const values = this.#valuesFor(job)
     const gates = bindGates(this, stage.gates, gateScope(scope))
     const work = () => (isWhole ? buildInstances(this, job, values) : perform(this, job, values, gates))
-    return this.#finish(
-      job,
-      blockers.length === 0
-        ? work
-        : () =>
-            work().then(
-              () => blockedOutcome(job, blockers),
-              () => blockedOutcome(job, blockers),
-            ),
-    )
+    if (blockers.length === 0) return this.#finish(job, work)
+    const pending = () => blockedOutcome(job, blockers)
+    return this.#finish(job, () => work().then(pending, pending))
   }
 
   #need(need: Stage, { scope: outer, tree, isGate, judging }: Job): Promise<StageResult> {

@@ -1,13 +1,12 @@
 import { hash } from 'node:crypto'
-import type { Stats } from 'node:fs'
 import { join } from 'node:path'
 import type { Repository } from '../git/repository.js'
 import { once, remember } from '../support/collections.js'
 import { readRecord, writeRecord } from '../support/disk.js'
-import { includesSorted, startingWith } from '../support/sorted.js'
 import { isSettled } from './hasher.js'
 import type { Look } from './look.js'
-import type { TrackedFiles, Visibility } from './visibility.js'
+import { isUnreported, type Proof, proofOf, stampOf } from './proof.js'
+import type { Visibility } from './visibility.js'
 import { type Scan, statPath } from './walk.js'
 
 /** What a look at some files found. */
@@ -23,19 +22,6 @@ export interface FreshSighting extends Sighting {
   scan: Scan
 }
 
-/** What must still hold for a sighting to be true without looking again. */
-interface Proof {
-  roots: string[]
-  /** Paths under the roots that git reported then, so their being reported says nothing new. */
-  excused: string[]
-  /** Folders, and files that git does not vouch for, with their stat data. */
-  watched: string[]
-  stamps: number[]
-  /** For some of those folders, their entries other than products. */
-  entries: Record<string, string>
-  hasLinks: boolean
-}
-
 type Remembered = Sighting & { proof?: Proof | undefined }
 
 interface SurveyRecord {
@@ -49,9 +35,6 @@ interface SurveyRecord {
 }
 
 const MOST_SIGHTINGS = 60_000
-
-const stampOf = (stats: Stats | undefined): number[] =>
-  stats ? [stats.ctimeMs, stats.mtimeMs, stats.size, stats.ino] : [0, 0, 0, 0]
 
 export function signatureOf(scan: Scan): string {
   const numbers = new Float64Array(scan.size * 4)
@@ -133,7 +116,7 @@ export class Survey {
     if (isNoted || !this.#visibility) return
     // The proof is made now, since the stat data that it is made from is far larger.
     const [reported, tracked] = await Promise.all([this.#sortedReport(), this.#visibility.tracked()])
-    this.#fresh.set(key, { id, signature, proof: proofOf(sighting, reported, tracked) })
+    this.#fresh.set(key, { id, signature, proof: proofOf(look, scan, reported, tracked) })
   }
 
   async save(): Promise<void> {
@@ -206,34 +189,5 @@ export class Survey {
       this.#hasNewStamps = true
     }
     return true
-  }
-}
-
-function isUnreported({ roots, excused }: Proof, reported: string[] | undefined): boolean {
-  if (!reported) return false
-  return reported.length === 0 || under(reported, roots).every((path) => includesSorted(excused, path))
-}
-
-const under = (sorted: string[], roots: string[]): string[] => roots.flatMap((root) => startingWith(sorted, root))
-
-function proofOf({ look, scan }: FreshSighting, reported: string[], tracked: TrackedFiles): Proof | undefined {
-  const watched = new Map(look.landmarks)
-  for (const [path, stats] of scan) {
-    const isVouchedFor =
-      includesSorted(tracked.paths, path) && !tracked.unwatched.has(path) && !includesSorted(reported, path)
-    if (!isVouchedFor) watched.set(path, stats)
-    // Git may compare whole seconds only, so it cannot vouch for a file until the second of its last change is over.
-    else if (!isSettled(Math.floor(stats.ctimeMs / 1000) * 1000 + 1000.5, look.startedAt)) return undefined
-  }
-  const isSteady = [...watched.values()].every((stats) => !stats || isSettled(stats.ctimeMs, look.startedAt))
-  if (!isSteady || !look.isRepeatable) return undefined
-  const roots = [...look.roots]
-  return {
-    roots,
-    excused: under(reported, roots).sort(),
-    watched: [...watched.keys()],
-    stamps: [...watched.values()].flatMap(stampOf),
-    entries: Object.fromEntries(look.entries),
-    hasLinks: look.hasLinks,
   }
 }

@@ -6,6 +6,7 @@ import { hasPrefix, includesSorted } from '../support/sorted.js'
 import type { DeclaredOutputs } from './declared-outputs.js'
 import type { GlobSet } from './globs.js'
 import type { Look } from './look.js'
+import { isImplicitInputName } from './manifests.js'
 import { type Scan, statPath } from './walk.js'
 
 export interface TrackedFiles {
@@ -59,7 +60,7 @@ export class Visibility {
     }
   }
 
-  /** The names in a folder, less those of products. */
+  /** The names in a folder, less those of products. A manifest or a .env file counts even as a product. */
   async entriesOf(root: string, folder: string): Promise<string> {
     return this.#entries(root, folder, await this.#productTest())
   }
@@ -67,7 +68,7 @@ export class Visibility {
   #entries(root: string, folder: string, isProduct: (path: string) => boolean): string {
     const isPassedOver = (path: string) => isProduct(path) && this.#declared().coversFolder(path)
     return namesIn(`${root}/${folder}`)
-      .filter((name) => !isPassedOver(folder ? `${folder}/${name}` : name))
+      .filter((name) => isImplicitInputName(name) || !isPassedOver(folder ? `${folder}/${name}` : name))
       .join('/')
   }
 
