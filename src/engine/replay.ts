@@ -11,6 +11,7 @@ import type { RunSummary } from '../report/events.js'
 import { enforceCap } from '../store/cap.js'
 import { newRunId, type RunRecord, Runs, recordSize, runStartTime } from '../store/runs.js'
 import { Store } from '../store/store.js'
+import { mapValues } from '../support/collections.js'
 import { digestText } from '../support/digest.js'
 import { readRecord, userCacheDirectory, writeRecord } from '../support/disk.js'
 import { Journal } from './journal.js'
@@ -93,8 +94,11 @@ export class Replay {
     if (record.summary.status !== 'passed' || !isQuiet || !isSelfContained || !isPlain || plan.needsSnapshot) return
     const { root, gitDirectory, commonDirectory } = project.repository
     const variables = [...new Set(plan.stages.flatMap(({ definition: { env } }) => (Array.isArray(env) ? env : [])))]
+    // A replay spends no time on a stage, and must not report this run's.
+    const stages = mapValues(record.summary.stages, (report) => ({ ...report, milliseconds: 0 }))
     writeRecord(this.#path, {
-      ...{ variables, record, config: this.#digest, repository: { root, gitDirectory, commonDirectory } },
+      record: { ...record, summary: { ...record.summary, stages } },
+      ...{ variables, config: this.#digest, repository: { root, gitDirectory, commonDirectory } },
       circumstances: circumstancesOf(root, variables, checkout.implicitInputs('')),
       rules: project.declaredOutputs().digest,
       sightings: [...checkout.surveyor.sighted],

@@ -75,8 +75,9 @@ async function buildUntilReplayed(repository) {
   await repository.build('build')
   for (let tries = 0; tries < 4; tries++) {
     const before = lastUse()
-    expect((await repository.build('build')).stages.build.cached).toBe(true)
-    if (lastUse() === before) return
+    const { build } = (await repository.build('build')).stages
+    expect(build.cached).toBe(true)
+    if (lastUse() === before) return expect(build.milliseconds).toBe(0)
   }
   throw new Error('No build was replayed')
 }
