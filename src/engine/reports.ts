@@ -15,6 +15,8 @@ export class Reports {
   readonly #cached = new WeakSet<StageResult>()
   /** Stages whose failure counts. A later pass as a gate must not hide it. */
   readonly #failed = new Set<string>()
+  /** The length of the longest chain of needs that ends in each stage. */
+  readonly #depths = new Map<string, number>()
   readonly byName = new Map<string, StageReport>()
 
   constructor(session: Session) {
@@ -25,10 +27,18 @@ export class Reports {
     const { name, hasDrifted } = result
     const report = this.#describe(result, circumstances)
     this.#session.emit({ type: 'stage-finished', stage: name, isGate: circumstances.isGate, report })
+    // A merge lists no needs, so it goes last.
+    if (circumstances.kind !== 'merge') this.#depths.set(name, this.#depthOf(result))
     const earlier = this.byName.get(name)
     const latest = earlier && (this.#failed.has(name) || report.status === 'skipped') ? earlier : report
     if (!hasPassed(result) && !circumstances.isGate && !hasDrifted) this.#failed.add(name)
     this.byName.set(name, earlier ? combined(latest, earlier, report) : report)
+  }
+
+  /** Needs come first, and then names decide, so that no listing depends on which stage happened to finish first. */
+  inOrder(): [string, StageReport][] {
+    const depthOf = (name: string) => this.#depths.get(name) ?? Number.MAX_SAFE_INTEGER
+    return [...this.byName].sort(([a], [b]) => depthOf(a) - depthOf(b) || (a < b ? -1 : 1))
   }
 
   /** For stages that the run never reached. */
@@ -37,6 +47,10 @@ export class Reports {
     const reason = isDryRun ? 'on stages that have not run' : 'the run did not reach it'
     const report = { kind, reason, cached: false, outputs: {}, message: '', milliseconds: 0, calls: 0, keys: [] }
     if (!this.byName.has(name)) this.byName.set(name, { ...report, status: isDryRun ? 'depends' : 'skipped' })
+  }
+
+  #depthOf({ needs, instances = [] }: StageResult): number {
+    return 1 + [...needs, ...instances].reduce((most, { name }) => Math.max(most, this.#depths.get(name) ?? 0), 0)
   }
 
   #describe(result: StageResult, { kind, milliseconds }: Circumstances): StageReport {

@@ -52,7 +52,7 @@ export function summarize({ session, reports }: Builder, { status, problems, off
   const [gravest] = problems
   return session.redactor.data({
     ...{ run: id, status, halt: halt[0] ?? null, calls: budget.lines.length, usage },
-    stages: Object.fromEntries([...reports.byName].map(([name, report]) => [session.redactor.text(name), report])),
+    stages: Object.fromEntries(reports.inOrder().map(([name, report]) => [session.redactor.text(name), report])),
     targets: options.targets,
     command: options.command,
     startedAt: new Date(runStartTime(id)).toISOString(),

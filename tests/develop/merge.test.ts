@@ -85,6 +85,18 @@ test('edits to the same line halt, name the file, and keep both changes (A4)', a
   expect(await repository.build('ship')).toMatchObject({ code: 2, calls: 0 })
 })
 
+test('stages and their changes are listed by needs and names, whichever finished first', async () => {
+  const after = { ask: 'critic', prompt: 'Look', needs: ['b'] }
+  const { repository, developer, reviewer } = features(sameLine, { after }, { until: [] })
+  developer.handler = async (call) => {
+    if (call.stage === 'a') await reviewer.call(1)
+    call.write(sameLine[call.stage])
+  }
+  const { stages } = await repository.build('ship after')
+  expect(Object.keys(stages)).toEqual(['a', 'b', 'after', 'ship', 'ship/merge'])
+  expect((await repository.unison('diff')).stdout).toMatch(/\+from a[\s\S]*\+from b/)
+})
+
 test('a rename and an edit of the same file merge', async () => {
   const text = 'one\ntwo\nthree\nfour\nfive\nsix\n'
   const edits = { a: { 'old.txt': null, 'new.txt': text }, b: { 'old.txt': `${text}seven\n` } }
