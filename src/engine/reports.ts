@@ -1,3 +1,4 @@
+import { upstreamOf } from '../graph/stage.js'
 import type { StageReport } from '../report/events.js'
 import { unique } from '../support/collections.js'
 import { hasPassed, isPending, type StageResult } from './outcome.js'
@@ -49,8 +50,11 @@ export class Reports {
     if (!this.byName.has(name)) this.byName.set(name, { ...report, status: isDryRun ? 'depends' : 'skipped' })
   }
 
-  #depthOf({ needs, instances = [] }: StageResult): number {
-    return 1 + [...needs, ...instances].reduce((most, { name }) => Math.max(most, this.#depths.get(name) ?? 0), 0)
+  /** A stage that ended before it had a tree lists no needs, so the graph is asked too. */
+  #depthOf({ stage, needs, instances = [] }: StageResult): number {
+    const declared = this.#session.project.stages.get(stage)
+    const names = [...needs, ...instances].map(({ name }) => name).concat(declared ? upstreamOf(declared) : [])
+    return 1 + names.reduce((most, name) => Math.max(most, this.#depths.get(name) ?? 0), 0)
   }
 
   #describe(result: StageResult, { kind, milliseconds }: Circumstances): StageReport {
