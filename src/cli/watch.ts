@@ -69,7 +69,7 @@ export class WatchLoop {
     let changed = this.#withoutRestless(await this.#watcher.changes())
     if (changed.length === 0) {
       screen.say('', 'Watching. Press Enter to build with agents, or Ctrl-C to stop.')
-      changed = await this.#watcher.nextChanges(() => true, AbortSignal.any([this.#stop, this.#request.signal]))
+      changed = await this.#watcher.nextChanges(AbortSignal.any([this.#stop, this.#request.signal]))
     }
     if (changed.length > 0) screen.say('', `Changed: ${listed(changed)}`)
   }

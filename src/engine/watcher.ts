@@ -4,12 +4,11 @@ import { escapeGlob, globSet } from '../files/globs.js'
 import { Hasher } from '../files/hasher.js'
 import { editsBetween, type Listing } from '../files/listing.js'
 import { Look } from '../files/look.js'
-import { isImplicitInputName } from '../files/manifests.js'
+import { implicitInputsIn } from '../files/manifests.js'
 import { Visibility } from '../files/visibility.js'
 import type { Scan } from '../files/walk.js'
 import type { Project } from '../graph/project.js'
 import { dependenciesOf, reachable } from '../graph/stage.js'
-import { namesIn } from '../support/disk.js'
 import { codeOf, UserError, unlessMissing } from '../support/errors.js'
 
 // Editors save in several steps.
@@ -48,13 +47,13 @@ export class Watcher {
     return [...editsBetween(before, this.#seen).keys()]
   }
 
-  /** Waits for a change that passes the test. Gives nothing once the signal is aborted. */
-  async nextChanges(counts: (path: string) => boolean, signal: AbortSignal): Promise<string[]> {
+  /** Waits for a change. Gives nothing once the signal is aborted. */
+  async nextChanges(signal: AbortSignal): Promise<string[]> {
     signal.addEventListener('abort', () => this.#wake(), { once: true })
     while (!signal.aborted) {
       if (!this.#hasEvent) await new Promise<void>((resolve) => (this.#wake = resolve))
       await new Promise((resolve) => setTimeout(resolve, QUIET))
-      const changed = signal.aborted ? [] : (await this.changes()).filter(counts)
+      const changed = signal.aborted ? [] : await this.changes()
       if (changed.length > 0) return changed
     }
     return []
@@ -77,7 +76,7 @@ export class Watcher {
       (inputs as unknown[]).filter(
         (glob): glob is string => typeof glob === 'string' && !(skipIgnored && glob.includes('*')),
       )
-    const always = [...ownFiles, ...namesIn(repository.root).filter(isImplicitInputName)].map(escapeGlob)
+    const always = [...ownFiles, ...implicitInputsIn(repository.root, '')].map(escapeGlob)
     // Ignored files count where a stage names them.
     for (const patterns of [...named.map(patternsOf), always]) {
       if (patterns.some((glob) => !glob.startsWith('!')))

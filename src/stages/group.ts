@@ -15,5 +15,5 @@ export const pipeline: StageKind<{ outputs?: Outputs }> = {
   outputs: ({ outputs = {} }) => Object.keys(outputs),
 }
 
-/** Commands that need a file set take it into their keys. Built by name, it has nothing to do. */
+/** Commands that need a file set take it into their keys. It is never built. */
 export const files: StageKind<object> = { ...group, fields: { inputs: 'globs' } }

@@ -52,7 +52,11 @@ test.for(['yaml', 'json'])('a %s config and a prompt work with BOM, CRLF, non-AS
   const develop = { develop: 'dev', promptFile: 'my prompts/größe.md', until: ['prüfen'] }
   const configs = {
     json: JSON.stringify({ agents: { dev: agent.agent }, stages: { prüfen: { run }, ändern: develop } }, null, '\t'),
-    yaml: `agents:\n  dev: ${JSON.stringify(agent.agent)}\nstages:\n  ändern: ${JSON.stringify(develop)}\n  prüfen:\n    run: |\n${run.replace(/^(?=.)/gm, '      ')}`,
+    yaml: [
+      `agents:\n  dev: ${JSON.stringify(agent.agent)}`,
+      `stages:\n  ändern: ${JSON.stringify(develop)}`,
+      `  prüfen:\n    run: |\n${run.replace(/^(?=.)/gm, '      ')}`,
+    ].join('\n'),
   }
   repository.write({ [`unison.${format}`]: asSavedOnWindows(configs[format]) })
   repository.write({ 'my prompts/größe.md': asSavedOnWindows('Größe 日本\nSecond line\n') })
